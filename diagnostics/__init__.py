@@ -1,0 +1,1 @@
+"""What a user reads afterwards: summaries, checks, plots and bounds."""

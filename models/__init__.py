@@ -1,0 +1,1 @@
+"""What is estimated: priors, dictionaries, bases, PyMC models and estimators."""

@@ -1,0 +1,1 @@
+"""How it is drawn: PyMC step methods and their numba kernels."""
