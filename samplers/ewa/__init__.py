@@ -1,1 +1,5 @@
-"""Exponentially weighted aggregation."""
+"""Exact laws on subsets, and the step method that draws from them."""
+
+from .step import ExactSubsetStep
+
+__all__ = ["ExactSubsetStep"]
