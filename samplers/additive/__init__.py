@@ -1,1 +1,5 @@
 """Sparse additive regression."""
+
+from .step import SubspaceCarlinChib
+
+__all__ = ["SubspaceCarlinChib"]

@@ -1,0 +1,202 @@
+"""One Markov chain: its state, its warm-up, and the calls into the kernels."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .design import Design
+from .jit import Floats
+from .losses import GAUSSIAN, Loss, loss_gradient
+from .prior import Prior
+from .products import set_working_likelihood
+from .proposals import entry_probabilities, find_neighbours, offer_chances
+from .state import decode, starting_state
+from .sweep import CORRECTION, OFFERED, TAKEN, Draws, allocate_draws, join_draws, run_sweeps
+from .working import Working, fit_working
+from .workspace import PRECISION, TARGET_SQUARES, TOTAL_WEIGHT, Proposals, Workspace, allocate_workspace
+
+DEFAULT_TUNE = 300
+_WINDOWS = 24
+_SETTLED_WINDOWS = 7
+_RECORDED = 50
+_MOVE_CUMULATIVE = np.array([0.36, 0.72, 0.86, 1.0])
+# Past this many values in X, a scan of all covariates costs more than a window of sweeps, so some windows skip it.
+_COSTLY_SCAN = 1_000_000
+
+
+class Target(NamedTuple):
+    """A posterior to sample. `unit` is the size that the prior expects of the function."""
+
+    design: Design
+    prior: Prior
+    loss: Loss
+    unit: float
+
+
+class Chain:
+    """A Subspace Carlin & Chib chain, which adapts during its first `tune` draws and never after.
+
+    Its draws depend on `rng` alone: not on how they are split between calls, nor on its being pickled in between.
+
+    Parameters
+    ----------
+    target : Target
+    rng : Generator
+    tune : int
+    subspace : int
+        Covariates in the subspace of an add or a delete.
+    gradient : callable, optional
+        Of the log likelihood in f, for a loss that the kernels do not know.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        rng: np.random.Generator,
+        tune: int,
+        subspace: int = 1,
+        gradient: Callable[[Floats], Floats] | None = None,
+    ) -> None:
+        design, prior = target.design, target.prior
+        self.target, self.rng, self.tune, self.gradient = target, rng, tune, gradient
+        self.subspace, self.iteration = min(subspace, len(prior.base)), 0
+        self.current = self._random_start()
+        self._window_ends = sorted(set(np.geomspace(1, max(tune, 1), _WINDOWS).round().astype(int))) if tune else []
+        self._window: list[Draws] = []
+        self._window_values: list[Floats] = []
+        self._interest = np.zeros(len(prior.base))
+        self._links = sparse.csr_array((len(prior.base), len(prior.base)))
+        self._centre, self._spread = np.zeros(design.rows), np.full(design.rows, target.unit / 2)
+        self._batch = 1
+        self._root_weight, self._precision = np.ones(design.rows), 1.0
+        self.refit_working()
+        self._set_proposals(size=2.0, first_order_share=0.2)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_work"}
+
+    @cached_property
+    def _work(self) -> Workspace:
+        work = allocate_workspace(self.target.design, self.target.prior)
+        work.scalars[TOTAL_WEIGHT] = self.target.loss.weight.sum()
+        self._install(work)
+        return work
+
+    @property
+    def values(self) -> Floats:
+        """The function at which the kernel wants the likelihood, while it calls back."""
+        return self._work.values
+
+    def _random_start(self) -> Draws:
+        prior, loss, rng = self.target.prior, self.target.loss, self.rng
+        extra = rng.choice(prior.optional, min(rng.integers(4), len(prior.log_size) - 2), replace=False)
+        start = allocate_draws(1, prior.slots + prior.coefficients)
+        start.state[0] = starting_state(prior, extra)
+        start.scale[0] = loss.scale_floor + loss.scale_spread * rng.uniform(0.1, 1)
+        return start
+
+    @property
+    def _settling(self) -> bool:
+        """Early in warm-up, the working likelihood is still far off, and correcting for it would stall the chain."""
+        return len(self._window_ends) > _SETTLED_WINDOWS
+
+    def refit_working(self) -> None:
+        """Fit the working likelihood again. It may follow the model's other variables, but never this chain's state."""
+        loss, unit = self.target.loss, self.target.unit
+        if loss.kind == GAUSSIAN:
+            self._working = Working(loss.weight, loss.weight * (loss.response - loss.offset), True)
+        else:
+            gradient = self.gradient or (lambda f: loss_gradient(loss, f, self.current.scale[0], 1e-6 * unit))
+            self._working = fit_working(gradient, self._centre, self._spread, unit if self._settling else 10 * unit)
+        # A change of noise level rescales every row alike, which leaves the cached products valid.
+        precision, known = self._working.precision, self._root_weight**2
+        self._precision = float(precision.sum() / known.sum())
+        if np.abs(precision - self._precision * known).max() > 1e-10 * precision.max() or loss.kind == GAUSSIAN:
+            self._root_weight, self._precision = np.sqrt(precision), 1.0
+        if "_work" in vars(self):
+            self._install(self._work)
+
+    def _install(self, work: Workspace) -> None:
+        divisor = self._precision * self._root_weight
+        response = np.divide(self._working.slope, divisor, out=np.zeros_like(divisor), where=divisor > 0)
+        set_working_likelihood(work.products, self._root_weight, response)
+        work.scalars[PRECISION], work.scalars[TARGET_SQUARES] = self._precision, np.square(response).sum()
+
+    def _set_proposals(self, size: float, first_order_share: float) -> None:
+        prior, links = self.target.prior, self._links
+        chance = offer_chances(prior, self._interest)
+        cumulative = np.cumsum(chance)
+        moves = int(24 + 7 * size)
+        is_exact = self._working.quadratic and np.isinf(prior.radius[0])
+        batch = moves if is_exact else min(self._batch, moves)
+        self.proposals = Proposals(
+            chance=chance,
+            cumulative=cumulative / cumulative[-1],
+            first_neighbour=links.indptr.astype(np.int64),
+            neighbour=links.indices.astype(np.int64),
+            neighbour_chance=links.data,
+            move_cumulative=_MOVE_CUMULATIVE,
+            first_order_share=first_order_share,
+            subspace=self.subspace,
+            batches=-(-moves // batch),
+            batch=batch,
+            slices=2 if batch == moves else 2 + 8 // batch,
+        )
+
+    def advance(self, count: int, thin: int = 1) -> Draws:
+        """Make `count` draws, `thin` sweeps apart."""
+        runs, end = [], self.iteration + count
+        while self._window_ends and self.iteration < end:
+            window_end = self._window_ends[0]
+            stop = min(end, window_end)
+            # A Gaussian loss needs f only for the scan, so only at the window's end.
+            recorded = 1 if self.target.loss.kind == GAUSSIAN else _RECORDED
+            values = np.empty((max(stop - max(self.iteration, window_end - recorded), 0), len(self._centre)))
+            runs.append(self._run(stop - self.iteration, thin, values))
+            self._window.append(runs[-1])
+            self._window_values.append(values)
+            if stop == window_end:
+                del self._window_ends[0]
+                self._adapt(join_draws(self._window), np.concatenate(self._window_values))
+                self._window, self._window_values = [], []
+        if self.iteration < end or not runs:
+            runs.append(self._run(end - self.iteration, thin, np.empty((0, 0))))
+        return join_draws(runs)
+
+    def _run(self, count: int, thin: int, values: Floats) -> Draws:
+        loss, draws = self.target.loss, allocate_draws(count, self.current.state.shape[1])
+        true_likelihood = loss.kind != GAUSSIAN and not self._settling
+        run_sweeps(self._work, loss, self.proposals, true_likelihood, self.current, thin, draws, values, self.rng)
+        self.iteration += count
+        return draws
+
+    def _adapt(self, window: Draws, values: Floats) -> None:
+        design, prior, loss, unit = self.target
+        blocks = decode(window.state, prior.base, prior.slots, len(prior.concentration))
+        count, left = len(window.scale), len(self._window_ends)
+        size = len(blocks.draw) / count
+        if len(prior.optional) and (design.columns.size < _COSTLY_SCAN or left % 2 == 0):
+            precision = self.current.scale[0] ** -2 if loss.kind == GAUSSIAN else 1.0
+            residual = precision * (self._working.slope - self._working.precision * values[-1])
+            scanned = entry_probabilities(design, prior, residual, precision * self._working.precision.sum(), int(size))
+            self._interest = 0.7 * self._interest + 0.3 * scanned
+        frequency = np.bincount(blocks.covariate, minlength=len(prior.base)) / count
+        self._interest += 0.3 * count / (count + 20) * np.maximum(frequency - self._interest, 0)
+        if left in (0, 9):
+            self._links = find_neighbours(design, prior, offer_chances(prior, self._interest))
+        if loss.kind != GAUSSIAN:
+            weight = count / (count + 5)
+            variance = np.square(values - (values.mean(axis=0) if count > 1 else self._centre)).mean(axis=0)
+            self._spread = np.sqrt(0.5 * self._spread**2 + 0.25 * (variance + variance.mean())) + 1e-6 * unit
+            self._centre += max(weight, 0.7) * (values.mean(axis=0) - self._centre)
+            self.refit_working()
+        offered, taken = window.tally[:, [OFFERED, TAKEN], CORRECTION].sum(axis=0)
+        if offered >= 20:
+            self._batch = (
+                self._batch * 2 if taken > 0.85 * offered else max(self._batch // (1 + (taken < 0.6 * offered)), 1)
+            )
+        first_order = (np.sum(blocks.order == 1) + 1) / (len(blocks.order) + 2)
+        self._set_proposals(size, float(np.clip(first_order, 0.2, 0.85)))

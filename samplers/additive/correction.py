@@ -1,0 +1,120 @@
+"""What the Gaussian working model leaves out of the target, and the updates that use the true density.
+
+The log target is the working model's plus a remainder: the ball's wall, and the true likelihood over the working one.
+"""
+
+import math
+
+import numpy as np
+
+from .factor import dimension, solve_coefficients
+from .jit import add_multiple, copy_into, dot, inner
+from .losses import GAUSSIAN, Loss, log_fit, log_scale_terms
+from .neighbourhoods import has_intercept
+from .prior import function_precision
+from .products import make_room, place_values
+from .workspace import PRECISION, REMAINDER, SCALE, TARGET_SQUARES, TOTAL_WEIGHT, Workspace
+
+# After this many, a slice's bracket has shrunk to rounding error around the current point.
+_MOST_SHRINKS = 100
+
+
+@inner
+def compute_values(work: Workspace) -> float:
+    """Fill ``work.values`` from the coefficients, and return their working log likelihood."""
+    active, products, values = work.active, work.products, work.values
+    make_room(products, dimension(active))
+    for row in range(len(values)):
+        values[row] = 0.0
+    for block in range(active.length[0]):
+        start, width = active.start[block], active.start[block + 1] - active.start[block]
+        first = place_values(products, work.design, active.covariate[block], width)
+        for function in range(width):
+            add_multiple(values, work.coefficients[start + function], products.values[first + function])
+    working = work.scalars[PRECISION] * (dot(values, products.target) - 0.5 * dot(values, values))
+    for row in range(len(values)):
+        values[row] = values[row] / products.root_weight[row] if products.root_weight[row] > 0 else 0.0
+    return working
+
+
+@inner
+def remainder(work: Workspace, loss: Loss, true_likelihood: bool) -> float:
+    """Solve for the coefficients, and return the log target less the working model's log density."""
+    active, prior, total = work.active, work.prior, 0.0
+    solve_coefficients(active, work.coefficients)
+    if prior.radius[0] < np.inf:
+        norm = 0.0
+        for index in range(has_intercept(active), dimension(active)):
+            norm += abs(work.coefficients[index])
+            total += 0.5 * prior.precision[0, 0] * work.coefficients[index] ** 2
+        if norm > prior.radius[0]:
+            return -np.inf
+    if true_likelihood:
+        total -= compute_values(work)
+        total += log_fit(loss, work.values, work.scalars[SCALE])
+    return total
+
+
+@inner
+def slice_coefficients(work: Workspace, loss: Loss, true_likelihood: bool, rng: np.random.Generator) -> None:
+    """Elliptical slice sampling (Murray, Adams & MacKay, 2010) around the working posterior."""
+    size = dimension(work.active)
+    mean, whitened = work.active.mean[:size], work.active.whitened[:size]
+    current, direction = work.before_move.whitened[:size], work.before_move.mean[:size]
+    copy_into(current, whitened)
+    for index in range(size):
+        direction[index] = rng.standard_normal()
+    level = work.scalars[REMAINDER] - rng.standard_exponential()
+    angle = 2 * math.pi * rng.random()
+    low, high = angle - 2 * math.pi, angle
+    for _ in range(_MOST_SHRINKS):
+        cosine, sine = math.cos(angle), math.sin(angle)
+        for index in range(size):
+            whitened[index] = mean[index] + cosine * (current[index] - mean[index]) + sine * direction[index]
+        value = remainder(work, loss, true_likelihood)
+        if value > level:
+            work.scalars[REMAINDER] = value
+            return
+        low, high = (angle, high) if angle < 0 else (low, angle)
+        angle = low + (high - low) * rng.random()
+    copy_into(whitened, current)
+
+
+@inner
+def residual_squares(work: Workspace, loss: Loss) -> float:
+    """The weighted residual sum of squares, from the factor alone."""
+    active, size = work.active, dimension(work.active)
+    explained = 2 * dot(active.mean[:size], active.whitened) - dot(active.whitened[:size], active.whitened)
+    for block in range(active.length[0]):
+        covariate, start = active.covariate[block], active.start[block]
+        for function in range(active.start[block + 1] - start):
+            ridge = loss.intercept_precision
+            if covariate >= 0:
+                ridge = function_precision(work.prior, covariate, active.slab[block], function)
+            explained += ridge * work.coefficients[start + function] ** 2
+    return max(work.scalars[TARGET_SQUARES] - explained / work.scalars[PRECISION], 0.0)
+
+
+@inner
+def _log_scale_density(work: Workspace, loss: Loss, squares: float, log_scale: float) -> float:
+    scale = math.exp(log_scale)
+    if scale <= loss.scale_floor:
+        return -np.inf
+    fit = -0.5 * squares / scale**2 if loss.kind == GAUSSIAN else log_fit(loss, work.values, scale)
+    log_prior = log_scale - 0.5 * (scale / loss.scale_spread) ** 2
+    return fit + log_scale_terms(loss, work.scalars[TOTAL_WEIGHT], scale) + log_prior
+
+
+@inner
+def slice_scale(work: Workspace, loss: Loss, squares: float, rng: np.random.Generator) -> None:
+    """Slice sampling (Neal, 2003) of the log noise scale, from a bracket of fixed width."""
+    current = math.log(work.scalars[SCALE])
+    level = _log_scale_density(work, loss, squares, current) - rng.standard_exponential()
+    low = current - 3 * rng.random()
+    high = low + 3
+    for _ in range(_MOST_SHRINKS):
+        trial = low + (high - low) * rng.random()
+        if _log_scale_density(work, loss, squares, trial) > level:
+            work.scalars[SCALE] = math.exp(trial)
+            return
+        low, high = (trial, high) if trial < current else (low, trial)

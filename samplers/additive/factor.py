@@ -1,0 +1,268 @@
+"""The active model's Gaussian posterior, held as a Cholesky factor that is updated block by block."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .design import Design
+from .jit import Floats, Integers, add_multiple, copy_into, dot, inlined, inner
+from .products import Products, compute_products, make_room, place_on
+
+INTERCEPT = -1
+
+
+class Active(NamedTuple):
+    """The model, and its coefficients' posterior N(R⁻¹ mean, (RᵀR)⁻¹) under the working likelihood.
+
+    Attributes
+    ----------
+    length : (1,) array
+        The number of blocks. An intercept, if there is one, is block 0.
+    covariate, order, slab, start : arrays by block
+        ``start[length]`` is the number of coefficients.
+    factor : upper triangular R
+    mean, whitened : R times the posterior mean, and R times the current coefficients
+    """
+
+    length: Integers
+    covariate: Integers
+    order: Integers
+    slab: Integers
+    start: Integers
+    factor: Floats
+    mean: Floats
+    whitened: Floats
+
+
+class Candidate(NamedTuple):
+    """A block outside the model, with the model projected out of it.
+
+    Attributes
+    ----------
+    cross : (width, coefficients) array
+        R⁻ᵀ times its products with the active functions.
+    schur, score : its Gram matrix and its product with the response, after projection
+    ridge : its prior precisions
+    factor, mean : the lower Cholesky factor of ``schur + diag(ridge)``, and `score` solved with it
+    evidence : (width,) array
+        Log Bayes factor for adding its first k + 1 functions.
+    """
+
+    cross: Floats
+    schur: Floats
+    score: Floats
+    ridge: Floats
+    factor: Floats
+    mean: Floats
+    evidence: Floats
+
+
+def allocate_active(blocks: int, coefficients: int) -> Active:
+    covariate, order, slab, start = np.zeros((4, blocks + 1), np.int64)
+    mean, whitened = np.zeros((2, coefficients))
+    return Active(
+        np.zeros(1, np.int64), covariate, order, slab, start, np.zeros((coefficients, coefficients)), mean, whitened
+    )
+
+
+def allocate_candidate(width: int, coefficients: int) -> Candidate:
+    score, ridge, mean, evidence = np.zeros((4, width))
+    schur, factor = np.zeros((2, width, width))
+    return Candidate(np.zeros((width, coefficients)), schur, score, ridge, factor, mean, evidence)
+
+
+@inlined
+def dimension(active: Active) -> int:
+    return active.start[active.length[0]]
+
+
+@inlined
+def block_of(active: Active, covariate: int) -> int:
+    """The covariate's block, or -1 if it is out."""
+    for block in range(active.length[0]):
+        if active.covariate[block] == covariate:
+            return block
+    return -1
+
+
+@inner
+def copy_active(target: Active, source: Active) -> None:
+    length, size = source.length[0], dimension(source)
+    target.length[0] = length
+    for block in range(length + 1):
+        target.covariate[block], target.order[block] = source.covariate[block], source.order[block]
+        target.slab[block], target.start[block] = source.slab[block], source.start[block]
+    for row in range(size):
+        target.mean[row], target.whitened[row] = source.mean[row], source.whitened[row]
+        copy_into(target.factor[row, row:size], source.factor[row, row:size])
+
+
+@inner
+def _solve_transposed(active: Active, first: int, vectors: Floats) -> None:
+    """Replace each row v of `vectors`, which is zero before `first`, by R⁻ᵀv."""
+    size, factor = dimension(active), active.factor
+    # Four rows at a time, so that the long loop reads and writes each entry a quarter as often.
+    for top in range(first, size, 4):
+        end = min(top + 4, size)
+        for row in range(np.uint64(top), np.uint64(end)):
+            inverse = 1 / factor[row, row]
+            for index in range(len(vectors)):
+                entry = vectors[index, row]
+                for above in range(np.uint64(top), row):
+                    entry -= vectors[index, above] * factor[above, row]
+                vectors[index, row] = entry * inverse
+        if end < size:
+            rows = factor[top, end:], factor[top + 1, end:], factor[top + 2, end:], factor[top + 3, end:]
+            for index in range(len(vectors)):
+                a, b, c, d = (
+                    vectors[index, top],
+                    vectors[index, top + 1],
+                    vectors[index, top + 2],
+                    vectors[index, top + 3],
+                )
+                rest = vectors[index, end:size]
+                for i in range(len(rest)):
+                    rest[i] -= a * rows[0][i] + b * rows[1][i] + c * rows[2][i] + d * rows[3][i]
+
+
+@inner
+def project(
+    candidate: Candidate,
+    active: Active,
+    products: Products,
+    design: Design,
+    precision: float,
+    covariate: int,
+    width: int,
+) -> None:
+    """Make a covariate's first `width` functions the candidate. `precision` multiplies the working likelihood."""
+    size, length = dimension(active), active.length[0]
+    make_room(products, size + width)
+    first = place_on(products.gram_shelf, covariate, width)
+    for block in range(length + 1):
+        own = block == length
+        other = covariate if own else active.covariate[block]
+        count = width if own else active.start[block + 1] - active.start[block]
+        other_first = place_on(products.gram_shelf, other, count)
+        # Products are computed in rectangles from the first functions on, so the far corner tells if all are known.
+        if products.gram[first + width - 1, other_first + count - 1] == 0 or (
+            own and products.score[first + width - 1] == 0
+        ):
+            compute_products(products, design, covariate, width, other, count)
+        for function in range(width):
+            target = candidate.schur[function] if own else candidate.cross[function, active.start[block] :]
+            known = products.gram[first + function, other_first:]
+            for partner in range(count):
+                target[partner] = precision * known[partner]
+    _solve_transposed(active, 0, candidate.cross[:width])
+    for function in range(width):
+        cross = candidate.cross[function, :size]
+        candidate.score[function] = precision * products.score[first + function] - dot(cross, active.mean)
+        for earlier in range(function + 1):
+            candidate.schur[function, earlier] -= dot(cross, candidate.cross[earlier])
+
+
+@inner
+def factorize(candidate: Candidate, width: int) -> None:
+    """One Cholesky factorisation gives the evidence for every order of the candidate."""
+    factor, evidence = candidate.factor, 0.0
+    for row in range(width):
+        ridge, score = candidate.ridge[row], candidate.score[row]
+        pivot = candidate.schur[row, row]
+        for column in range(row):
+            entry = candidate.schur[row, column]
+            for inside in range(column):
+                entry -= factor[row, inside] * factor[column, inside]
+            entry /= factor[column, column]
+            factor[row, column] = entry
+            pivot -= entry * entry
+            score -= entry * candidate.mean[column]
+        # The data's share of a pivot is negative only through rounding.
+        pivot = max(pivot, 0.0) + ridge
+        factor[row, row] = math.sqrt(pivot)
+        candidate.mean[row] = score / factor[row, row]
+        evidence += 0.5 * (candidate.mean[row] ** 2 + math.log(ridge / pivot))
+        candidate.evidence[row] = evidence
+
+
+@inner
+def append(
+    active: Active, candidate: Candidate, covariate: int, order: int, slab: int, width: int, rng: np.random.Generator
+) -> None:
+    """Add the factorised candidate. Its coefficients come from their marginal, and the others shift to make way."""
+    block, size = active.length[0], dimension(active)
+    for function in range(width):
+        for row in range(size):
+            active.factor[row, size + function] = candidate.cross[function, row]
+        for row in range(function + 1):
+            active.factor[size + row, size + function] = candidate.factor[function, row]
+        active.mean[size + function] = candidate.mean[function]
+        active.whitened[size + function] = candidate.mean[function] + rng.standard_normal()
+    active.covariate[block], active.order[block], active.slab[block] = covariate, order, slab
+    active.start[block + 1] = size + width
+    active.length[0] += 1
+
+
+@inner
+def remove(active: Active, block: int) -> None:
+    """Drop a block, and restore the triangle by Givens rotations. It undoes `append`, coefficients included."""
+    first, width = active.start[block], active.start[block + 1] - active.start[block]
+    size, factor = dimension(active) - width, active.factor
+    for row in range(size + width):
+        begin = max(first, row - width)
+        copy_into(factor[row, begin:size], factor[row, begin + width : size + width])
+    for column in range(first, size):
+        for row in range(column + 1, column + width + 1):
+            upper, lower = factor[column, column:size], factor[row, column:size]
+            if lower[0] == 0:
+                continue
+            inverse = 1 / math.sqrt(upper[0] ** 2 + lower[0] ** 2)
+            cosine, sine = upper[0] * inverse, lower[0] * inverse
+            _rotate(upper, lower, cosine, sine)
+            _rotate(active.mean[column : column + 1], active.mean[row:], cosine, sine)
+            _rotate(active.whitened[column : column + 1], active.whitened[row:], cosine, sine)
+    active.length[0] -= 1
+    for later in range(block, active.length[0]):
+        active.covariate[later], active.order[later] = active.covariate[later + 1], active.order[later + 1]
+        active.slab[later], active.start[later + 1] = active.slab[later + 1], active.start[later + 2] - width
+
+
+@inlined
+def _rotate(upper: Floats, lower: Floats, cosine: float, sine: float) -> None:
+    for i in range(len(upper)):
+        upper[i], lower[i] = cosine * upper[i] + sine * lower[i], cosine * lower[i] - sine * upper[i]
+
+
+@inner
+def block_evidence(active: Active, block: int, candidate: Candidate) -> float:
+    """Log Bayes factor for an active block: its prior density at zero over its posterior's (Savage-Dickey).
+
+    ``candidate.ridge`` holds the block's prior precisions, and the rest of `candidate` is overwritten.
+    """
+    first, size = active.start[block], dimension(active)
+    width = active.start[block + 1] - first
+    for function in range(width):
+        for row in range(first, size):
+            candidate.cross[function, row] = row == first + function
+    _solve_transposed(active, first, candidate.cross[:width])
+    # The rows now have the block's posterior covariance as their Gram matrix; Gram-Schmidt factorises it stably.
+    evidence = 0.0
+    for function in range(width):
+        direction = candidate.cross[function, first:size]
+        variance = dot(direction, direction)
+        evidence += 0.5 * (
+            math.log(candidate.ridge[function] * variance) + dot(direction, active.mean[first:]) ** 2 / variance
+        )
+        for later in range(function + 1, width):
+            other = candidate.cross[later, first:size]
+            add_multiple(other, -dot(direction, other) / variance, direction)
+    return evidence
+
+
+@inner
+def solve_coefficients(active: Active, coefficients: Floats) -> None:
+    size = dimension(active)
+    for row in range(size - 1, -1, -1):
+        later = dot(active.factor[row, row + 1 : size], coefficients[row + 1 :])
+        coefficients[row] = (active.whitened[row] - later) / active.factor[row, row]

@@ -1,0 +1,73 @@
+"""How the kernels are compiled, and the two vector loops that they stand on."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+# Under PyMC's logger, so that it shows and is silenced along with PyMC's own messages.
+logger = logging.getLogger("pymc.pacbayes")
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer]
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# Inner functions allocate nothing, so they can do without reference counts, which would cost more than their work.
+_INNER: dict[str, Any] = _OPTIONS | {"_nrt": False}
+
+
+class _CompileNotice(event.Listener):
+    """Says once why a first fit is slow. numba sends the event only when its disk cache has no entry."""
+
+    said = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.said and event.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.said = True
+            logger.info("pacbayes is compiling its sampler. This takes about half a minute, once per installation.")
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
+
+
+def entry[F: Callable[..., Any]](function: F) -> F:
+    """Compile a function that Python calls. It is cached on disk and lets other threads run."""
+    return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def inner[F: Callable[..., Any]](function: F) -> F:
+    """Compile a function into the compiled functions that call it."""
+    return cast(F, register_jitable(fastmath={"contract"}, **_INNER)(function))
+
+
+def inlined[F: Callable[..., Any]](function: F) -> F:
+    """Like `inner`, for a function so small that a call would cost more than its body."""
+    return cast(F, register_jitable(fastmath={"contract"}, forceinline=True, **_INNER)(function))
+
+
+@register_jitable(fastmath={"contract", "reassoc"}, forceinline=True, **_INNER)
+def dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@inlined
+def add_multiple(target: Floats, factor: float, source: Floats) -> None:
+    for i in range(len(target)):
+        target[i] += factor * source[i]
+
+
+@inlined
+def copy_into(target: NDArray[Any], source: NDArray[Any]) -> None:
+    for i in range(len(target)):
+        target[i] = source[i]

@@ -1,0 +1,117 @@
+"""The log likelihood as the kernels see it: a built-in loss, or a call back into the user's PyMC model."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from .jit import Floats, entry, inner
+
+GAUSSIAN, BERNOULLI, POISSON, NEGATIVE_BINOMIAL, STUDENT_T, QUANTILE, EXTERNAL = range(7)
+
+# Compiled code cannot hold a Python function, so it holds a key to this.
+CALLBACKS: dict[int, Callable[[], float]] = {}
+
+
+class Loss(NamedTuple):
+    """A likelihood of the linear predictor ``offset + f`` and of a noise scale.
+
+    Attributes
+    ----------
+    kind : int
+    response, weight : (n,) arrays
+        Row i counts ``weight[i]`` times.
+    offset : float
+        The prior mean of the intercept.
+    intercept_precision : float
+        Of its prior; 0 if the chain draws no intercept.
+    shape : float
+        Student's degrees of freedom, or the quantile's level.
+    scale_floor, scale_spread : float
+        The scale's prior is a half-normal of sd `scale_spread`, cut off below `scale_floor`. A spread of 0 fixes the
+        scale at the floor.
+    callback : int
+        For EXTERNAL, the key in `CALLBACKS`.
+    """
+
+    kind: int
+    response: Floats
+    weight: Floats
+    offset: float = 0.0
+    intercept_precision: float = 0.0
+    shape: float = 0.0
+    scale_floor: float = 1.0
+    scale_spread: float = 0.0
+    callback: int = 0
+
+
+def _call_back(key: int) -> float:
+    return CALLBACKS[key]()
+
+
+@numba.njit
+def _external(key: int) -> float:
+    with numba.objmode(value="float64"):
+        value = _call_back(key)
+    return value
+
+
+@inner
+def _softplus(x: float) -> float:
+    return max(x, 0.0) + math.log(1 + math.exp(-abs(x)))
+
+
+@inner
+def _row_fit(kind: int, response: float, predictor: float, scale: float, shape: float) -> float:
+    """The part of a row's log likelihood that depends on the predictor."""
+    if kind == BERNOULLI:
+        return response * predictor - _softplus(predictor)
+    if kind == POISSON:
+        return response * predictor - math.exp(predictor)
+    if kind == NEGATIVE_BINOMIAL:
+        return response * predictor - (response + scale**-2) * _softplus(predictor + 2 * math.log(scale))
+    error = (response - predictor) / scale
+    if kind == STUDENT_T:
+        return -0.5 * (shape + 1) * math.log(1 + error**2 / shape)
+    if kind == QUANTILE:
+        return -error * (shape - (error < 0))
+    return -0.5 * error**2
+
+
+@inner
+def log_fit(loss: Loss, values: Floats, scale: float) -> float:
+    """The log likelihood of f = `values`, up to terms free of f."""
+    if loss.kind == EXTERNAL:
+        return _external(loss.callback)
+    total = 0.0
+    for row in range(len(loss.response)):
+        total += loss.weight[row] * _row_fit(
+            loss.kind, loss.response[row], loss.offset + values[row], scale, loss.shape
+        )
+    return total
+
+
+@inner
+def log_scale_terms(loss: Loss, total_weight: float, scale: float) -> float:
+    """The terms of the log likelihood that depend on the scale alone."""
+    if loss.kind != NEGATIVE_BINOMIAL:
+        return -total_weight * math.log(scale)
+    size = scale**-2
+    total = -total_weight * math.lgamma(size)
+    for row in range(len(loss.response)):
+        total += loss.weight[row] * (math.lgamma(loss.response[row] + size) - loss.response[row] * math.log(size))
+    return total
+
+
+@entry
+def loss_gradient(loss: Loss, values: Floats, scale: float, step: float) -> Floats:
+    """The slope of each row's log likelihood, by central differences. It only shapes proposals."""
+    gradient = np.empty(len(values))
+    for row in range(len(values)):
+        response, predictor = loss.response[row], loss.offset + values[row]
+        above = _row_fit(loss.kind, response, predictor + step, scale, loss.shape)
+        below = _row_fit(loss.kind, response, predictor - step, scale, loss.shape)
+        gradient[row] = loss.weight[row] * (above - below) / (2 * step)
+    return gradient

@@ -1,0 +1,92 @@
+"""What warm-up learns about which covariates deserve visits. None of it can bias the draws: it only shapes proposals."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from .design import Design, block_widths, evaluate_blocks, rough_scores, score_scratch
+from .jit import Floats, Integers, entry
+from .prior import Prior
+
+_NEIGHBOURS = 12
+_WEAKEST_CORRELATION = 0.3
+_CORRELATION_ROWS = 1000
+_CORRELATION_WORK = 1e8
+_CORRELATION_CHUNK = 4096
+
+
+@entry
+def _scan(
+    design: Design, prior: Prior, residual: Floats, gain: Floats, cost: Floats, scratch: Floats, scores: Floats
+) -> Floats:
+    best = np.full(len(prior.base), -np.inf)
+    for covariate in range(len(best)):
+        top, extra = prior.max_order[covariate], prior.base[covariate] - 1
+        if top == 0:
+            continue
+        rough_scores(design, covariate, residual, scratch, scores[: extra + top])
+        for slab in range(len(gain)):
+            evidence = 0.0
+            for function in range(extra + top):
+                rank = max(function - extra, 0)
+                evidence += gain[slab, rank] * scores[function] ** 2 + cost[slab, rank]
+                if function >= extra:
+                    best[covariate] = max(best[covariate], evidence + prior.log_order[top, slab, rank + 1])
+    return best
+
+
+def entry_probabilities(design: Design, prior: Prior, residual: Floats, information: float, size: int) -> Floats:
+    """Roughly, each covariate's probability of being in, were the rest of the model held fixed.
+
+    `residual` is the working likelihood's gradient by row and `information` its total precision. The dictionary is
+    treated as orthonormal, and a covariate's evidence as that of its best order and class.
+    """
+    posterior_precision = information + prior.precision
+    gain, cost = 0.5 / posterior_precision, 0.5 * np.log(prior.precision / posterior_precision)
+    scores = np.empty(block_widths(design.layout).max())
+    evidence = _scan(design, prior, residual, gain, cost, score_scratch(design), scores)
+    size = min(size, len(prior.log_size) - 3)
+    return expit(evidence + prior.log_size[size + 1] - prior.log_size[size])
+
+
+def offer_chances(prior: Prior, interest: Floats) -> Floats:
+    """Offer covariates about as often as they are in, with a floor under all of them."""
+    chance, optional = np.zeros(len(interest)), prior.optional
+    if len(optional) == 0:
+        return chance + 1 / len(chance)
+    informed = np.minimum(interest[optional], 0.5) + 1e-12
+    flattened = np.sqrt(informed)
+    chance[optional] = 0.7 * informed / informed.sum() + 0.2 * flattened / flattened.sum() + 0.1 / len(optional)
+    return chance
+
+
+def find_neighbours(design: Design, prior: Prior, chance: Floats) -> sparse.csr_array:
+    """Link the most promising covariates, both ways, with those most correlated with them. Rows sum to 1."""
+    optional, rows = prior.optional, slice(_CORRELATION_ROWS)
+    shape = (len(chance), len(chance))
+    if len(optional) < 2:
+        return sparse.csr_array(shape)
+
+    def directions(covariates: Integers) -> Floats:
+        first = evaluate_blocks(design, covariates, 1, rows)[:, 0]
+        first -= first.mean(axis=1, keepdims=True)
+        first /= np.sqrt(np.einsum("ij,ij->i", first, first))[:, None] + 1e-300
+        return first
+
+    count = int(np.clip(_CORRELATION_WORK / design.columns[:, rows].size, 32, 500))
+    anchors = optional[np.argsort(-chance[optional], kind="stable")[:count]]
+    anchor_directions = directions(anchors)
+    chunks = np.array_split(optional, -(-len(optional) // _CORRELATION_CHUNK))
+    correlation = np.abs(np.hstack([anchor_directions @ directions(chunk).T for chunk in chunks]))
+    # Rounding hides the last bits, which may depend on the number of BLAS threads.
+    correlation = correlation.round(6)
+    correlation[np.arange(len(anchors)), np.searchsorted(optional, anchors)] = 0
+    kept = min(_NEIGHBOURS, len(optional) - 1)
+    nearest = np.argpartition(correlation, -kept, axis=1)[:, -kept:]
+    strength = np.take_along_axis(correlation, nearest, axis=1)
+    anchor, rank = np.nonzero(strength > _WEAKEST_CORRELATION)
+    weight = strength[anchor, rank] ** 2 / (1.1 - strength[anchor, rank] ** 2)
+    links = sparse.csr_array((weight, (anchors[anchor], optional[nearest[anchor, rank]])), shape=shape)
+    links = sparse.csr_array(links.maximum(links.T))
+    links.data /= np.repeat(links.sum(axis=1), np.diff(links.indptr))
+    return links

@@ -1,0 +1,183 @@
+"""One draw of the chain: load the state, move between models, update what is continuous, store the state."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .correction import compute_values, remainder, residual_squares, slice_coefficients, slice_scale
+from .factor import INTERCEPT, append, copy_active, dimension, factorize, project, solve_coefficients
+from .jit import Floats, Integers, copy_into, dot, entry, inner
+from .losses import GAUSSIAN, Loss
+from .moves import ACCEPTED, NOT_OFFERED, REFRESHED, add, delete, replace
+from .neighbourhoods import enter, has_intercept
+from .state import read_code, write_code
+from .workspace import ADD, DELETE, MOVES, PRECISION, REMAINDER, SCALE, SWAP, Proposals, Workspace
+
+# Rows of a draw's tally. Its columns are the MOVES, then the batches that faced a correction.
+OFFERED, TAKEN, _PENDING = range(3)
+CORRECTION = len(MOVES)
+STATISTICS = [f"{move}_{count}" for count in ("offered", "accepted") for move in (*MOVES, "correction")]
+
+
+class Draws(NamedTuple):
+    """A run of draws. `intercept` is less its prior mean, and `squares` is a Gaussian loss's weighted residual sum."""
+
+    state: Floats
+    intercept: Floats
+    scale: Floats
+    squares: Floats
+    tally: Integers
+
+
+def allocate_draws(count: int, length: int) -> Draws:
+    intercept, scale, squares = np.zeros((3, count))
+    return Draws(np.zeros((count, length)), intercept, scale, squares, np.zeros((count, 3, CORRECTION + 1), np.int32))
+
+
+def statistics(tally: Integers) -> dict[str, Any]:
+    """Name the counts of one tally, or of an array of them."""
+    return dict(zip(STATISTICS, tally.reshape(*tally.shape[:-2], -1).T, strict=False))
+
+
+def join_draws(runs: list[Draws]) -> Draws:
+    return runs[0] if len(runs) == 1 else Draws(*map(np.concatenate, zip(*runs, strict=True)))
+
+
+@inner
+def _load(work: Workspace, loss: Loss, current: Draws, rng: np.random.Generator) -> None:
+    """Factorise the current model afresh, so that rounding errors never outlive a sweep."""
+    active, prior, state, coefficients = work.active, work.prior, current.state[0], work.coefficients
+    work.scalars[SCALE] = current.scale[0]
+    if loss.kind == GAUSSIAN:
+        work.scalars[PRECISION] = current.scale[0] ** -2
+    active.length[0] = 0
+    if loss.intercept_precision > 0:
+        project(work.candidate, active, work.products, work.design, work.scalars[PRECISION], INTERCEPT, 1)
+        work.candidate.ridge[0] = loss.intercept_precision
+        factorize(work.candidate, 1)
+        append(active, work.candidate, INTERCEPT, 1, 0, 1, rng)
+        coefficients[0] = current.intercept[0]
+    first, slots = dimension(active), len(state) + 1 - len(coefficients)
+    for slot in range(slots):
+        covariate, order, slab = read_code(state[slot], len(prior.base), len(prior.concentration))
+        if order > 0:
+            enter(work, covariate, order, slab, False, rng)
+    size = dimension(active)
+    copy_into(coefficients[first:size], state[slots:])
+    for row in range(size):
+        active.whitened[row] = dot(active.factor[row, row:size], coefficients[row:])
+
+
+@inner
+def _store(work: Workspace, current: Draws, pad: bool, rng: np.random.Generator) -> None:
+    """Write the state with its slots in random order. Without `pad`, spare coefficients are left as they are."""
+    active, prior, state = work.active, work.prior, current.state[0]
+    slots, first = len(state) + 1 - len(work.coefficients), int(has_intercept(active))
+    blocks, written = work.before_move.start[:slots], slots
+    for slot in range(slots):
+        other = int(rng.random() * (slot + 1))
+        blocks[slot] = blocks[other]
+        blocks[other] = first + slot
+    for slot in range(slots):
+        block = blocks[slot]
+        if block >= active.length[0]:
+            state[slot] = int(rng.random() * len(prior.base))
+            continue
+        state[slot] = write_code(
+            active.covariate[block], active.order[block], active.slab[block], len(prior.base), len(prior.concentration)
+        )
+        for index in range(active.start[block], active.start[block + 1]):
+            state[written] = work.coefficients[index]
+            written += 1
+    if pad:
+        for spare in range(written, len(state)):
+            state[spare] = rng.standard_normal()
+    current.intercept[0] = work.coefficients[0] if first else 0.0
+    current.scale[0] = work.scalars[SCALE]
+
+
+@inner
+def _move(work: Workspace, proposals: Proposals, tally: Integers, rng: np.random.Generator) -> bool:
+    """Make one random move, and say whether anything changed."""
+    level, move = rng.random(), 0
+    while level >= proposals.move_cumulative[move]:
+        move += 1
+    reach = 1 if rng.random() < proposals.first_order_share else work.log_mass.shape[1]
+    if move == ADD:
+        outcome = add(work, proposals, reach, rng)
+    elif move == DELETE:
+        outcome = delete(work, proposals, reach, rng)
+    else:
+        outcome = replace(work, proposals, reach, move == SWAP, rng)
+    tally[OFFERED, move] += outcome != NOT_OFFERED
+    tally[_PENDING, move] += outcome == ACCEPTED
+    return outcome >= REFRESHED
+
+
+@entry
+def run_sweeps(
+    work: Workspace,
+    loss: Loss,
+    proposals: Proposals,
+    true_likelihood: bool,
+    current: Draws,
+    thin: int,
+    draws: Draws,
+    values: Floats,
+    rng: np.random.Generator,
+) -> None:
+    """Advance `current`, a run of one draw, and fill `draws` with every `thin`-th sweep.
+
+    With `true_likelihood`, moves are corrected for the gap between the loss and the working likelihood.
+    `values` receives the function at the design's rows, for as many of the last draws as it has room for.
+    """
+    active = work.active
+    corrected = true_likelihood or work.prior.radius[0] < np.inf
+    for sweep in range(len(draws.scale) * thin):
+        draw, tally = sweep // thin, draws.tally[sweep // thin]
+        _load(work, loss, current, rng)
+        if corrected:
+            work.scalars[REMAINDER] = remainder(work, loss, true_likelihood)
+        for _ in range(proposals.batches):
+            if corrected:
+                copy_active(work.before_batch, active)
+            changed, kept = False, True
+            for _ in range(proposals.batch):
+                changed |= _move(work, proposals, tally, rng)
+            if corrected and changed:
+                value = remainder(work, loss, true_likelihood)
+                kept = value - work.scalars[REMAINDER] + rng.standard_exponential() > 0
+                tally[OFFERED, CORRECTION] += 1
+                tally[TAKEN, CORRECTION] += kept
+                if kept:
+                    work.scalars[REMAINDER] = value
+                else:
+                    copy_active(active, work.before_batch)
+            for move in range(CORRECTION):
+                tally[TAKEN, move] += kept * tally[_PENDING, move]
+                tally[_PENDING, move] = 0
+        if corrected:
+            for _ in range(proposals.slices):
+                slice_coefficients(work, loss, true_likelihood, rng)
+        else:
+            for index in range(dimension(active)):
+                active.whitened[index] = active.mean[index] + rng.standard_normal()
+        solve_coefficients(active, work.coefficients)
+        squares = residual_squares(work, loss) if loss.kind == GAUSSIAN else math.nan
+        if loss.scale_spread > 0:
+            if loss.kind != GAUSSIAN:
+                compute_values(work)
+            slice_scale(work, loss, squares, rng)
+        is_kept = sweep % thin == thin - 1
+        _store(work, current, is_kept, rng)
+        if is_kept:
+            copy_into(draws.state[draw], current.state[0])
+            draws.intercept[draw], draws.scale[draw], draws.squares[draw] = (
+                current.intercept[0],
+                current.scale[0],
+                squares,
+            )
+            if draw >= len(draws.scale) - len(values):
+                compute_values(work)
+                copy_into(values[draw - len(draws.scale)], work.values)

@@ -1,0 +1,173 @@
+"""The PyTensor side of a term: the state's random variable, and the Ops for its density and for the function."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import pytensor.tensor as pt
+from pymc.distributions.distribution import Continuous
+from pymc.logprob.abstract import _logprob
+from pymc.model.core import Model
+from pytensor.gradient import grad_undefined
+from pytensor.graph.basic import Apply
+from pytensor.graph.op import Op
+from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
+from pytensor.link.numba.dispatch.random import numba_core_rv_funcify
+from pytensor.tensor.random.op import RandomVariable
+from pytensor.tensor.variable import TensorVariable
+
+from .design import Design
+from .jit import Floats
+from .losses import Loss
+from .prior import ModelLaw, Prior
+from .state import draw_state, log_density, starting_state, term_values
+
+
+class _KernelOp(Op):
+    """An Op that applies a compiled function to a state and to the arrays of a record."""
+
+    __props__ = ("slots", "classes")
+    kernel: Callable[..., Any]
+    ndim: int
+
+    def __init__(self, slots: int, classes: int) -> None:
+        self.slots, self.classes = slots, classes
+
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(
+            self, [pt.as_tensor_variable(x) for x in inputs], [pt.tensor(dtype="float64", shape=(None,) * self.ndim)]
+        )
+
+    def perform(self, node: Apply, inputs: Sequence[Any], output_storage: list[list[Any]]) -> None:
+        output_storage[0][0] = _compiled(type(self).kernel)(self.slots, self.classes, inputs[0], tuple(inputs[1:]))
+
+    def pullback(self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
+        return [grad_undefined(self, index, x) for index, x in enumerate(inputs)]
+
+
+@cache
+def _compiled(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    return numba.njit(cache=True, error_model="numpy")(kernel)
+
+
+class TermValues(_KernelOp):
+    """The additive function at each row, from the state and the fields of a `Design`."""
+
+    ndim = 1
+
+    @staticmethod
+    def kernel(slots: int, classes: int, state: Floats, fields: tuple) -> Floats:
+        return term_values(state, Design(*fields), slots, classes)
+
+    def infer_shape(self, *arguments: Any) -> list[Any]:
+        input_shapes = arguments[-1]
+        return [(input_shapes[1][1],)]
+
+
+class _LogDensity(_KernelOp):
+    ndim = 0
+
+    @staticmethod
+    def kernel(slots: int, classes: int, state: Floats, fields: tuple) -> Floats:
+        return np.asarray(log_density(state, Prior(*fields), slots))
+
+
+@register_funcify_default_op_cache_key(_KernelOp)
+def _compile_kernel_op(op: _KernelOp, node: Apply, **kwargs: Any) -> tuple[Callable[..., Any], int]:
+    kernel, slots, classes = _compiled(type(op).kernel), op.slots, op.classes
+
+    @numba_njit
+    def apply(state: Floats, *fields: Any) -> Floats:
+        return kernel(slots, classes, state, fields)
+
+    # PyTensor's disk cache must not go on serving a kernel whose source has changed.
+    sources = [Path(__file__).with_name(f"{name}.py") for name in ("design", "jit", "prior", "state", "variables")]
+    return apply, zlib.crc32(b"".join(source.read_bytes() for source in sources))
+
+
+class StateRV(RandomVariable):
+    """The prior of a term's state vector. Its one parameter is the state at which PyMC starts."""
+
+    __props__ = (*RandomVariable.__props__, "law", "unit")  # pyright: ignore[reportAssignmentType]
+    name = "sparse_additive"
+    signature = "(n)->(n)"
+    dtype = "float64"
+    _print_name = ("SparseAdditivePrior", "\\operatorname{SparseAdditivePrior}")
+
+    def __init__(self, law: ModelLaw, unit: float, **kwargs: Any) -> None:
+        self.law, self.unit = law, unit
+        super().__init__(**kwargs)
+
+    def rng_fn(self, rng: np.random.Generator, start: Floats, size: tuple[int, ...] | None) -> Floats:  # pyright: ignore[reportIncompatibleMethodOverride]
+        shape = size or start.shape[:-1]
+        return np.reshape([draw_state(self.law, rng) for _ in np.ndindex(shape)], (*shape, -1))
+
+
+@numba_core_rv_funcify.register(StateRV)
+def _compile_state_rv(op: StateRV, node: Apply) -> tuple[Callable[..., Floats], None]:
+    def draw(seed: int) -> Floats:
+        return draw_state(op.law, np.random.default_rng(seed))
+
+    @numba.njit
+    def random_state(rng: np.random.Generator, start: Floats) -> Floats:
+        seed = rng.integers(0, 2**62)
+        with numba.objmode(state="float64[::1]"):
+            state = draw(seed)
+        return state
+
+    return random_state, None
+
+
+class State(Continuous):
+    """The distribution of a term's state vector."""
+
+    rv_type = StateRV
+
+    @classmethod
+    def dist(cls, prior: Prior, unit: float, **kwargs: Any) -> TensorVariable:  # pyright: ignore[reportIncompatibleMethodOverride]
+        op = StateRV(ModelLaw(prior), unit)
+        return op(starting_state(prior), rng=pt.random.shared_rng(seed=None), return_next_rng=True)[1]
+
+    @staticmethod
+    def support_point(rv: TensorVariable, size: Any, start: TensorVariable) -> TensorVariable:
+        return start
+
+
+@_logprob.register(StateRV)
+def _state_logp(op: StateRV, values: Sequence[TensorVariable], *inputs: Any, **kwargs: Any) -> Any:
+    prior = op.law.prior
+    return _LogDensity(prior.slots, len(prior.concentration))(values[0], *prior) - op.law.log_normalizer  # pyright: ignore[reportOperatorIssue]
+
+
+@dataclass(eq=False)
+class KnownLikelihood:
+    """Tells the step method that a model's likelihood is a built-in loss, so that the kernel can draw everything.
+
+    It sits on the ``tag`` of the state, the intercept and the scale, and lapses if the model is extended or copied.
+    """
+
+    model: Model
+    factors: list[Any]
+    loss: Loss
+    response: Any
+    weight: Any
+    state: TensorVariable
+    intercept: TensorVariable
+    scale: TensorVariable | None
+
+    @property
+    def variables(self) -> list[TensorVariable]:
+        return [variable for variable in (self.state, self.intercept, self.scale) if variable is not None]
+
+    @staticmethod
+    def of(variable: Any) -> "KnownLikelihood | None":
+        known = getattr(variable.tag, "known_likelihood", None)
+        holds = (
+            known and variable in known.variables and known.factors == known.model.basic_RVs + known.model.potentials
+        )
+        return known if holds else None

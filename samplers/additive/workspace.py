@@ -1,0 +1,100 @@
+"""Everything that one chain's kernels read and write."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .design import Design, block_widths
+from .factor import Active, Candidate, allocate_active, allocate_candidate
+from .jit import Floats, Integers
+from .prior import Prior
+from .products import Products, allocate_products
+
+MOVES = ("add", "delete", "swap", "adjust")
+ADD, DELETE, SWAP, ADJUST = range(4)
+# Entries of Workspace.scalars.
+PRECISION, SCALE, REMAINDER, TOTAL_WEIGHT, TARGET_SQUARES = range(5)
+
+
+class Proposals(NamedTuple):
+    """How moves are proposed. Warm-up learns it; then it is frozen.
+
+    Attributes
+    ----------
+    chance, cumulative : (p,) arrays
+        Each covariate's chance of being offered, and their running sum.
+    first_neighbour, neighbour, neighbour_chance : a sparse (p, p) matrix by rows
+        The chance that a swap between neighbours offers j in place of i.
+    move_cumulative : (4,) array
+        Running sum of the chances of the `MOVES`. Add and delete are equally likely.
+    first_order_share : float
+        The share of moves confined to order 1, which are much cheaper.
+    subspace : int
+        Covariates in the subspace of an add or a delete.
+    batches, batch : int
+        A sweep makes `batches` times `batch` moves, with any correction after each batch.
+    slices : int
+        Elliptical slice updates of the coefficients in a corrected sweep.
+    """
+
+    chance: Floats
+    cumulative: Floats
+    first_neighbour: Integers
+    neighbour: Integers
+    neighbour_chance: Floats
+    move_cumulative: Floats
+    first_order_share: float
+    subspace: int
+    batches: int
+    batch: int
+    slices: int
+
+
+class Workspace(NamedTuple):
+    """Caches and scratch space. Between sweeps, a chain is its state vector, intercept and scale, and nothing here.
+
+    Attributes
+    ----------
+    before_move, before_batch : copies of `active` to return to after a rejection
+    log_mass : (classes, K + 1) array
+        The candidate's log posterior odds, by slab class and order.
+    in_class : (classes,) array
+        Active covariates by slab class.
+    values : (n,) array
+        The function at the current coefficients.
+    scalars : array indexed by PRECISION, SCALE, REMAINDER, TOTAL_WEIGHT and TARGET_SQUARES
+    """
+
+    design: Design
+    prior: Prior
+    products: Products
+    active: Active
+    before_move: Active
+    before_batch: Active
+    candidate: Candidate
+    log_mass: Floats
+    in_class: Floats
+    subspace: Integers
+    coefficients: Floats
+    values: Floats
+    scalars: Floats
+
+
+def allocate_workspace(design: Design, prior: Prior) -> Workspace:
+    width, coefficients = max(int(block_widths(design.layout).max()), 1), prior.coefficients + 1
+    active, before_move, before_batch = (allocate_active(prior.slots + 1, coefficients) for _ in range(3))
+    return Workspace(
+        design=design,
+        prior=prior,
+        products=allocate_products(design, coefficients + width),
+        active=active,
+        before_move=before_move,
+        before_batch=before_batch,
+        candidate=allocate_candidate(width, coefficients),
+        log_mass=np.zeros(prior.log_order.shape[1:]),
+        in_class=np.zeros(len(prior.concentration)),
+        subspace=np.zeros(len(prior.base), np.int64),
+        coefficients=np.zeros(coefficients),
+        values=np.zeros(design.rows),
+        scalars=np.zeros(5),
+    )
