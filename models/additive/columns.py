@@ -1,0 +1,165 @@
+"""Fit a dictionary to the training columns: their ranges, warps, centring and scaling."""
+
+import numpy as np
+
+from ...samplers.additive import design as fields
+from ...samplers.additive.design import Design, fill_block, with_values
+from ...samplers.additive.jit import Floats, Integers, dot, entry
+from .dictionaries import AnyDictionary
+
+_LEVELS = np.linspace(0.05, 0.95, 19)
+# How far, as a share of the range, a column's quantiles may stray from even spacing before it is warped.
+_UNEVENNESS = 0.3
+# Values this many central ranges beyond the central range do not stretch the curve's resolution.
+_FENCE = 3.0
+_WARP_RATES = np.array([3.0, 6.0, 12.0, 30.0, 100.0, 300.0, 1000.0])
+# A function that barely varies over the training values is not blown up to unit variance between them.
+_LEAST_VARIANCE = 0.01
+_CHUNK_VALUES = 2**22
+
+
+def fit_design(values: Floats, weight: Floats, levels: dict[int, int], dictionary: AnyDictionary) -> Design:
+    """The design for encoded (n, p) `values`. `levels` gives each categorical column's number of levels.
+
+    Ranges and warps depend only on each column's distinct values, and moments are weighted, so a row of weight w acts
+    as w copies of it.
+    """
+    table, covariates = dictionary.tabulate(), values.shape[1]
+    counted, weight = (values, weight) if weight.all() else (np.asfortranarray(values[weight > 0]), weight[weight > 0])
+    layout, mapping = np.zeros((covariates, 6), np.int32), np.zeros((covariates, 9))
+    step = max(_CHUNK_VALUES // len(counted), 1)
+    for first in range(0, covariates, step):
+        part = slice(first, first + step)
+        _map_columns(np.sort(counted[:, part].T), dictionary, len(table), layout[part], mapping[part])
+
+    shares = [np.zeros(1)]
+    start = 1
+    for column in sorted({*levels, *np.flatnonzero(layout[:, fields.INDICATORS])}):
+        codes = counted[:, column]
+        if column in levels:
+            share = np.bincount(codes.astype(int), weight) / weight.sum() if levels[column] > 1 else np.zeros(0)
+            layout[column] = 0
+            layout[column, [fields.FORM, fields.BASE, fields.MAX_ORDER]] = (
+                fields.CATEGORY,
+                max(len(share), 1),
+                len(share) > 0,
+            )
+            # This gives the effect the prior variance of one standardised function, whatever the number of levels.
+            mapping[column, fields.INDICATOR_SCALE] = (1 - share @ share) ** -0.5
+        else:
+            share = np.array([np.average(np.isnan(codes), weights=weight)])
+            mapping[column, fields.INDICATOR_SCALE] = 2.0
+        layout[column, [fields.INDICATORS, fields.FIRST_SHARE]] = len(share), start
+        shares.append(share)
+        start += len(share)
+
+    mixing = np.zeros((covariates, 3, len(table)))
+    mixing[:, fields.OF_TABLE] = 1
+    if dictionary.adapts:
+        mixing[:, [fields.OF_TABLE, fields.OF_LINE], 0] = 0, 1
+    design = Design(np.empty((0, 0)), layout, mapping, mixing, table, np.concatenate(shares))
+    _normalize(with_values(design, counted), weight, dictionary.adapts)
+    return with_values(design, values)
+
+
+def given_design(values: Floats) -> Design:
+    """The design for (n, p, K) dictionary values that are used as they are."""
+    _, covariates, functions = values.shape
+    layout = np.zeros((covariates, 6), np.int32)
+    layout[:, [fields.FORM, fields.BASE, fields.MAX_ORDER]] = fields.GIVEN, 1, functions
+    tables = np.zeros((covariates, 9)), np.zeros((covariates, 3, 1)), np.zeros((1, 2)), np.zeros(1)
+    return with_values(Design(np.empty((0, 0)), layout, *tables), values)
+
+
+def _map_columns(ordered: Floats, dictionary: AnyDictionary, functions: int, layout: Integers, mapping: Floats) -> None:
+    """Fill the layout and mapping of the columns whose sorted values, NaN last, are the rows of `ordered`."""
+    is_new = ~np.isnan(ordered)
+    has_gaps = is_new[:, 0] & ~is_new[:, -1]
+    is_new[:, 1:] &= ordered[:, 1:] != ordered[:, :-1]
+    distinct = is_new.sum(axis=1)
+    flat, starts = np.append(ordered[is_new], 0.0), np.cumsum(distinct) - distinct
+    ranks = (np.maximum(distinct - 1, 0)[:, None] * np.r_[0, _LEVELS, 1]).round().astype(int)
+    quantiles = flat[starts[:, None] + ranks]
+    least, most = quantiles[:, 0], quantiles[:, -1]
+    span = np.where(most > least, most - least, 1.0)
+
+    curves = np.clip(distinct - 1, 0, functions)
+    layout[:, fields.INDICATORS] = has_gaps
+    layout[:, fields.BASE] = 1 + (has_gaps & (curves > 0))
+    layout[:, fields.MAX_ORDER] = np.maximum(curves, has_gaps)
+    mapping[:, fields.LOW], mapping[:, fields.HIGH] = least - dictionary.margin * span, most + dictionary.margin * span
+    mapping[:, fields.MEAN], mapping[:, fields.INVERSE_SD] = quantiles[:, len(_LEVELS) // 2 + 1], 1 / span
+    centre, rate, low, high = least.copy(), np.zeros(len(span)), np.zeros(len(span)), span.copy()
+    if dictionary.adapts:
+        unevenness = np.abs((quantiles[:, 1:-1] - least[:, None]) / span[:, None] - _LEVELS).max(axis=1)
+        uneven = np.flatnonzero((unevenness > _UNEVENNESS) & (distinct > 3))
+        centre[uneven], rate[uneven], low[uneven], high[uneven] = _choose_warps(quantiles[uneven])
+        layout[uneven, fields.LAG] = 1
+    mapping[:, fields.WARP_CENTRE], mapping[:, fields.WARP_RATE] = centre, rate
+    mapping[:, fields.ORIGIN] = low - dictionary.margin * (high - low)
+    mapping[:, fields.STRETCH] = 1 / ((1 + 2 * dictionary.margin) * (high - low))
+
+
+def _choose_warps(quantiles: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The mildest asinh(rate * (x - centre)) that evens a column out, and the warped ends of its range.
+
+    Centred at an end, it acts as a logarithm; centred at the median, it draws in both tails.
+    """
+    inner = quantiles[:, 1:-1].copy()
+    # In a short column the outer quantiles are the extremes themselves, which a fence must not rest on.
+    lower = np.where(inner > quantiles[:, :1], inner, np.inf).min(axis=1)
+    upper = np.where(inner < quantiles[:, -1:], inner, -np.inf).max(axis=1)
+    least = np.maximum(quantiles[:, 0], lower - _FENCE * (upper - lower))
+    most = np.minimum(quantiles[:, -1], upper + _FENCE * (upper - lower))
+    points = np.clip(quantiles, least[:, None], most[:, None])
+    best, chosen = np.full(len(points), np.inf), np.zeros((4, len(points)))
+    for relative_rate in _WARP_RATES:
+        unsettled = best > _UNEVENNESS / 2
+        for centre in (least, points[:, len(_LEVELS) // 2 + 1], most):
+            rate = relative_rate / (most - least)
+            warped = np.arcsinh(rate[:, None] * (points - centre[:, None]))
+            low, high = warped[:, :1], warped[:, -1:]
+            unevenness = np.abs((warped[:, 1:-1] - low) / (high - low) - _LEVELS).max(axis=1)
+            better = unsettled & (unevenness < best - 1e-3)
+            best[better], chosen[:, better] = (
+                unevenness[better],
+                np.array([centre, rate, low[:, 0], high[:, 0]])[:, better],
+            )
+    return chosen[0], chosen[1], chosen[2], chosen[3]
+
+
+@entry
+def _normalize(design: Design, weight: Floats, standardize: bool) -> None:
+    """Centre each curve on the rows where it is observed; if `standardize`, also take out the line and scale it."""
+    rows = len(weight)
+    block, share, weighted = np.empty((len(design.table) + 1, rows)), np.empty(rows), np.empty(rows)
+    for covariate in range(len(design.layout)):
+        layout, mixing = design.layout[covariate], design.mixing[covariate]
+        width = layout[fields.BASE] + layout[fields.MAX_ORDER] - 1
+        if layout[fields.FORM] != fields.CURVE or width <= layout[fields.INDICATORS]:
+            continue
+        fill_block(design, covariate, 0, rows, block[:width])
+        curves, total = block[layout[fields.INDICATORS] : width], 0.0
+        for row in range(rows):
+            share[row] = 0.0 if np.isnan(design.columns[covariate, row]) else weight[row]
+            total += share[row]
+        for function in range(len(curves)):
+            curve = curves[function]
+            mean = dot(share, curve) / total
+            mixing[fields.CONSTANT, function] = -mean
+            if not standardize:
+                continue
+            # The first curve is the line, standardised by the time that the others need it.
+            slope = dot(weighted, curve) / total if function else 0.0
+            for row in range(rows):
+                curve[row] -= mean + slope * curves[0, row]
+            variance = 0.0
+            for row in range(rows):
+                variance += share[row] * curve[row] ** 2
+            scale = 1 / np.sqrt(max(variance / total, _LEAST_VARIANCE if function else 0.0))
+            for part in range(3):
+                mixing[part, function] = scale * (mixing[part, function] - slope * mixing[part, 0])
+            if function == 0:
+                for row in range(rows):
+                    curve[row] *= scale
+                    weighted[row] = share[row] * curve[row]

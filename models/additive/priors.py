@@ -1,0 +1,163 @@
+"""Priors on the coefficients, and their union with the prior on models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from ...samplers.additive.design import BASE, MAX_ORDER, block_widths
+from ...samplers.additive.jit import Floats, Integers
+from ...samplers.additive.prior import Prior, log_binomial
+from .arguments import check_positive
+
+DEFAULT_MAX_SIZE = 50
+_SIZE_RATIO = 1 / 1.1
+_ORDER_RATIO = 1 / 1.1
+
+
+class SlabClass(NamedTuple):
+    """One kind of effect. Coefficient k has standard deviation ``scale * size / (1 + ((k - 1) / knee)**2) ** (decay / 2)``.
+
+    Attributes
+    ----------
+    size, decay, knee : float
+    weight : float
+        The class's Dirichlet concentration.
+    linear : float
+        The prior probability of order 1, unless `beta` is given.
+    """
+
+    size: float
+    decay: float = 0.0
+    knee: float = 1.0
+    weight: float = 1.0
+    linear: float = 0.0
+
+
+DEFAULT_CLASSES = (
+    SlabClass(0.1, linear=1.0, weight=0.5),
+    SlabClass(0.5, linear=1.0, weight=0.5),
+    SlabClass(0.3, decay=2.0, weight=0.5),
+    SlabClass(0.25, decay=1.0, weight=0.5),
+    SlabClass(3.0, decay=2.0, weight=0.1, linear=0.3),
+)
+
+
+@dataclass(frozen=True)
+class GaussianSlab:
+    """Independent normal coefficients, the default prior.
+
+    Each active covariate belongs to a class c, and θ_jk has the standard deviation that `SlabClass` gives. The classes'
+    shares have a Dirichlet prior, so the data say whether effects tend to be weak or strong, straight or curved.
+
+    Parameters
+    ----------
+    scale : float, optional
+        The size expected of the whole function, in y's units (on the link scale for counts and classes). The ready
+        model and the estimators take it from y by default. A `SparseAdditive` term needs it.
+    classes : sequence of SlabClass
+        ``[SlabClass(1.0)]`` makes every coefficient N(0, scale²).
+    """
+
+    scale: float | None = None
+    classes: Sequence[SlabClass] = DEFAULT_CLASSES
+
+    def __post_init__(self) -> None:
+        if self.scale is not None:
+            check_positive("scale", self.scale)
+        if len(self.classes) == 0 or not all(isinstance(slab, SlabClass) for slab in self.classes):
+            raise ValueError("`classes` must be a non-empty sequence of SlabClass.")
+        for slab in self.classes:
+            check_positive("size", slab.size)
+            check_positive("knee", slab.knee)
+            check_positive("weight", slab.weight)
+            if not (0 <= slab.linear <= 1 and 0 <= slab.decay <= 10):
+                raise ValueError(f"`linear` must lie in [0, 1] and `decay` in [0, 10], unlike in {slab}.")
+
+
+@dataclass(frozen=True)
+class UniformBall:
+    """The paper's prior: the d coefficients of a model are uniform on the ℓ1 ball, with density d! / (2C)^d.
+
+    Parameters
+    ----------
+    radius : float
+        C, in y's units. The intercept lies outside the ball.
+    """
+
+    radius: float
+
+    def __post_init__(self) -> None:
+        check_positive("radius", self.radius)
+
+
+def prior_unit(prior: GaussianSlab | UniformBall, default: float | None) -> float:
+    """The size that the prior expects of the function."""
+    if isinstance(prior, UniformBall):
+        return prior.radius / 2
+    if not isinstance(prior, GaussianSlab):
+        raise TypeError(f"`prior` must be a GaussianSlab or a UniformBall, not {prior!r}.")
+    scale = prior.scale or default
+    if scale is None:
+        raise ValueError(
+            "A term cannot see y, so its `prior` needs a scale: GaussianSlab(scale=...), with about the standard "
+            "deviation that you expect of the term."
+        )
+    return float(scale)
+
+
+def tabulate_prior(
+    prior: GaussianSlab | UniformBall,
+    unit: float,
+    layout: Integers,
+    forced: Sequence[int],
+    alpha: float | None,
+    beta: float | None,
+    max_size: int,
+) -> Prior:
+    """The tables of π(m, θ) ∝ α^(-|S|) / C(p, |S|) · β^(-d) · π_m(θ), or of the default where they are not given."""
+    is_ball = isinstance(prior, UniformBall)
+    classes = [SlabClass(1.0, linear=0.3)] if is_ball else prior.classes
+    max_order, is_forced = layout[:, MAX_ORDER].astype(np.int64), np.zeros(len(layout), np.int64)
+    is_forced[list(forced)] = 1
+    optional = (max_order > 0) & (is_forced == 0)
+    cap = min(max_size, int(optional.sum()))
+    sizes, ratio = np.arange(cap + 1), _SIZE_RATIO if alpha is None else 1 / alpha
+
+    widths = block_widths(layout)
+    dimensions = np.arange(widths[is_forced > 0].sum() + np.sort(widths[optional])[::-1][:cap].sum() + 1)
+    top = max(int(max_order.max()), 1)
+    size, decay, knee, weight, _ = np.array(classes, dtype=float).T
+    sd = unit * size[:, None] / np.hypot(1, np.arange(top) / knee[:, None]) ** decay[:, None]
+    # The ball's density over the ridge's at zero, where the ridge has standard deviation C / 2.
+    log_ball = gammaln(dimensions + 1) + dimensions * np.log(np.sqrt(2 * np.pi) / 4)
+    return Prior(
+        base=layout[:, BASE].astype(np.int64),
+        max_order=max_order,
+        forced=is_forced,
+        log_size=np.append(sizes * np.log(ratio) - log_binomial(int(optional.sum()), sizes), -np.inf),
+        log_order=_log_order(classes, top, beta, normalize=alpha is None or beta is None),
+        concentration=np.ascontiguousarray(weight),
+        precision=sd**-2,
+        log_dimension=log_ball if is_ball else np.zeros(len(dimensions)),
+        radius=np.array([prior.radius if is_ball else np.inf], dtype=float),
+    )
+
+
+def _log_order(classes: Sequence[SlabClass], top: int, beta: float | None, normalize: bool) -> Floats:
+    """Normalised, the law on orders gives a column with few functions the same prior odds as any other."""
+    table = np.full((top + 1, len(classes), top + 1), -np.inf)
+    log_ratio = np.log(_ORDER_RATIO) if beta is None else -np.log(beta)
+    for highest in range(1, top + 1):
+        weights = log_ratio * np.arange(1, highest + 1)
+        table[highest, :, 1 : highest + 1] = weights - normalize * np.logaddexp.reduce(weights)
+        if beta is None and highest > 1:
+            linear = np.array([slab.linear for slab in classes])
+            with np.errstate(divide="ignore"):
+                table[highest, :, 1] = np.log(linear)
+                table[highest, :, 2 : highest + 1] = (
+                    np.log1p(-linear)[:, None] + weights[1:] - np.logaddexp.reduce(weights[1:])
+                )
+    return table
