@@ -1,7 +1,8 @@
 """Kinds of problem that problems.py lacks: skewed, discrete and highly correlated columns, kinks, many weak effects."""
 
 import numpy as np
-from problems import Array, Split, simulate, uniform
+
+from .problems import Array, Split, simulate, uniform
 
 
 def lognormal(rng: np.random.Generator, n: int, p: int) -> Array:

@@ -13,8 +13,8 @@ from ...samplers.additive.prior import Prior, log_binomial
 from .arguments import check_positive
 
 DEFAULT_MAX_SIZE = 50
-_SIZE_RATIO = 1 / 1.1
-_ORDER_RATIO = 1 / 1.1
+_SIZE_RATIO = 0.95
+_ORDER_RATIO = 0.95
 
 
 class SlabClass(NamedTuple):
@@ -37,11 +37,12 @@ class SlabClass(NamedTuple):
 
 
 DEFAULT_CLASSES = (
-    SlabClass(0.1, linear=1.0, weight=0.5),
-    SlabClass(0.5, linear=1.0, weight=0.5),
-    SlabClass(0.3, decay=2.0, weight=0.5),
-    SlabClass(0.25, decay=1.0, weight=0.5),
-    SlabClass(3.0, decay=2.0, weight=0.1, linear=0.3),
+    SlabClass(0.1, linear=1.0, weight=0.3),
+    SlabClass(0.35, linear=1.0, weight=0.7),
+    SlabClass(0.09, decay=3.0, knee=2.7, weight=0.2),
+    SlabClass(0.33, decay=2.7, knee=2.7, weight=0.2),
+    SlabClass(0.58, decay=2.7, knee=2.0, weight=0.2),
+    SlabClass(8.0, decay=4.0, knee=0.6, weight=0.03, linear=0.3),
 )
 
 

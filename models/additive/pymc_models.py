@@ -127,13 +127,8 @@ def regression_model(regression: Regression) -> pm.Model:
         intercept = pm.Normal("intercept", scales.offset, scales.intercept_sd)
         learned = None
         if scales.scale_spread:
-            learned = pm.TruncatedNormal(
-                "sigma",
-                0,
-                scales.scale_spread,
-                lower=scales.scale_floor,
-                default_transform=pm.distributions.transforms.log,
-            )
+            half_normal, log = pm.HalfNormal.dist(scales.scale_spread), pm.distributions.transforms.log
+            learned = pm.Truncated("sigma", half_normal, lower=scales.scale_floor, default_transform=log)
         scale = pt.as_tensor(scales.scale_floor, dtype="float64") if learned is None else learned
         predictor = intercept + values
         if term.design.rows <= MOST_STORED_ROWS:

@@ -97,13 +97,15 @@ def fill_block(design: Design, covariate: int, first_row: int, rows: int, block:
             centred = missing - share if layout[FORM] == CURVE else 0.0 if missing else (values[row] == level) - share
             block[level, row] = centred * mapping[INDICATOR_SCALE]
     curves = block[indicators:]
-    if len(curves) == 1 and mixing[OF_TABLE, 0] == 0:
+    is_line = len(curves) > 0 and mixing[OF_TABLE, 0] == 0
+    if len(curves) > is_line:
+        for row in range(rows):
+            _fill_curves(design.table, layout[LAG], mapping, mixing, values[row], curves, row)
+    # A line needs no table. It is always computed here, so that its last bits do not depend on the block's width.
+    if is_line:
         for row in range(rows):
             line = mixing[OF_LINE, 0] * _line(mapping, values[row]) + mixing[CONSTANT, 0]
             curves[0, row] = 0.0 if math.isnan(values[row]) else line
-    elif len(curves) > 0:
-        for row in range(rows):
-            _fill_curves(design.table, layout[LAG], mapping, mixing, values[row], curves, row)
 
 
 @inner

@@ -22,13 +22,10 @@ _INNER: dict[str, Any] = _OPTIONS | {"_nrt": False}
 
 
 class _CompileNotice(event.Listener):
-    """Says once why a first fit is slow. numba sends the event only when its disk cache has no entry."""
-
-    said = False
+    """Says why a first fit is slow. numba sends the event only when its disk cache has no entry."""
 
     def on_start(self, event: Any) -> None:
-        if not self.said and event.data["dispatcher"].py_func.__module__.startswith(__package__):
-            self.said = True
+        if event.data["dispatcher"].py_func.__name__ == "run_sweeps":
             logger.info("pacbayes is compiling its sampler. This takes about half a minute, once per installation.")
 
     def on_end(self, event: Any) -> None:

@@ -25,6 +25,11 @@ class Progress:
     def __reduce__(self) -> tuple[Any, ...]:
         return Progress, (False,)
 
+    def plan(self, sweeps: int) -> None:
+        if not self.planned:
+            self.started = time.monotonic()
+        self.planned += sweeps
+
     def update(self, sweeps: int) -> None:
         self.done += sweeps
         now = time.monotonic()
@@ -86,7 +91,7 @@ class Chains:
     def extend(self, count: int) -> None:
         """Add `count` draws to each chain, after the warm-up if it is still to come."""
         progress, discard, self._tune = self._progress, self._tune, 0
-        progress.planned += len(self._chains) * (discard + count * self.thin)
+        progress.plan(len(self._chains) * (discard + count * self.thin))
         tasks = (delayed(_advance)(chain, discard, count, self.thin, progress) for chain in self._chains)
         try:
             results: Any = Parallel(self._n_jobs, prefer="threads")(tasks)
