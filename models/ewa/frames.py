@@ -1,0 +1,112 @@
+"""Redundant transforms of a 1-D signal, each of which stands for a basis at many shifts.
+
+Coefficients have shape (bands, positions), and unit white noise gives each of them mean square 1. Band 0 is the
+lowest frequency. The signal is reflected at both ends.
+"""
+
+import numba
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from pywt import Wavelet  # pyright: ignore[reportAttributeAccessIssue]
+from scipy import fft
+from scipy.ndimage import uniform_filter1d
+
+_NEARBY_FREQUENCIES, _NEARBY_TIMES = 3, 7
+_OVERLAP = 4
+
+
+class UndecimatedWavelets:
+    """An orthogonal wavelet basis at every shift."""
+
+    def __init__(self, name: str, n: int, dtype: np.dtype):
+        wavelet = Wavelet(name)
+        self._filters = np.array([wavelet.rec_lo, wavelet.rec_hi], dtype)
+        # Each filter is centred on its energy, so that a feature has the same position in every band.
+        self._centres = np.rint(self._filters**2 @ np.arange(wavelet.rec_len)).astype(np.int64)
+        self._levels = max(1, n.bit_length() - 4)
+
+    def analyze(self, signal: np.ndarray) -> np.ndarray:
+        return _wavelet_analysis(np.concatenate([signal, signal[::-1]]), self._filters, self._centres, self._levels)
+
+    def synthesize(self, coefficients: np.ndarray) -> np.ndarray:
+        return self._fold(coefficients, self._filters / 2)
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """Share a value per coefficient among the samples, roughly as the squares of its atom."""
+        return self._fold(values, self._filters**2 / 2)
+
+    def local_energy(self, energy: np.ndarray) -> np.ndarray:
+        """A singularity shows in few wavelets, so each is judged alone."""
+        return energy
+
+    def _fold(self, coefficients: np.ndarray, filters: np.ndarray) -> np.ndarray:
+        forward, mirrored = _wavelet_synthesis(coefficients, filters, self._centres).reshape(2, -1)
+        return (forward + mirrored[::-1]) / 2
+
+
+class LocalFourier:
+    """Sines and cosines under overlapping Hann windows of ``width`` samples."""
+
+    def __init__(self, width: int, n: int, dtype: np.dtype):
+        self._n, self._hop = n, width // _OVERLAP
+        window = np.sin(np.pi * (np.arange(width) + 0.5) / width) ** 2
+        self._window = (window / np.linalg.norm(window)).astype(dtype)
+
+    def analyze(self, signal: np.ndarray) -> np.ndarray:
+        margin = self._window.size - self._hop
+        padded = np.pad(signal, (margin, margin + -self._n % self._hop), mode="symmetric")
+        pieces = sliding_window_view(padded, self._window.size)[:: self._hop] * self._window
+        return np.ascontiguousarray(np.asarray(fft.rfft(pieces)).T)
+
+    def synthesize(self, coefficients: np.ndarray) -> np.ndarray:
+        return self._overlap_add(np.asarray(fft.irfft(coefficients.T)) * self._window)
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """Share a value per coefficient among the samples, as the squares of its atom."""
+        # Every frequency but the first and last stands for a sine and a cosine.
+        means = (2 * values.sum(axis=0) - values[0] - values[-1]) / self._window.size
+        return self._overlap_add(np.outer(means, self._window**2))
+
+    def local_energy(self, energy: np.ndarray) -> np.ndarray:
+        """An oscillation lasts, so a coefficient is judged with those at nearby times and frequencies."""
+        return uniform_filter1d(uniform_filter1d(energy, _NEARBY_TIMES), _NEARBY_FREQUENCIES, axis=0)
+
+    def _overlap_add(self, pieces: np.ndarray) -> np.ndarray:
+        hops = pieces.reshape(len(pieces), _OVERLAP, self._hop)
+        total = np.add.reduce([hops[_OVERLAP - 1 - part : len(hops) - part, part] for part in range(_OVERLAP)])
+        return self._hop * total.ravel()[: self._n]
+
+
+@numba.njit(cache=True, fastmath=True)
+def _add_filtered(total, signal, taps, centre, dilation):
+    """total[i] += Σ_k taps[k] signal[i + (k − centre)·dilation], with indices that wrap around."""
+    n = signal.size
+    for index, tap in enumerate(taps):
+        shift = (index - centre) * dilation % n
+        ahead, wrapped = signal[shift:], total[n - shift :]
+        for position in range(n - shift):
+            total[position] += tap * ahead[position]
+        for position in range(shift):
+            wrapped[position] += tap * signal[position]
+
+
+@numba.njit(cache=True)
+def _wavelet_analysis(signal, filters, centres, levels):
+    bands = np.zeros((levels + 1, signal.size), signal.dtype)
+    for level in range(levels):
+        smooth = bands[0] if level == levels - 1 else np.zeros_like(signal)
+        _add_filtered(smooth, signal, filters[0], centres[0], 2**level)
+        _add_filtered(bands[levels - level], signal, filters[1], centres[1], 2**level)
+        signal = smooth
+    return bands
+
+
+@numba.njit(cache=True)
+def _wavelet_synthesis(bands, filters, centres):
+    signal = bands[0]
+    for band in range(1, len(bands)):
+        finer, dilation = np.zeros_like(signal), 2 ** (len(bands) - 1 - band)
+        _add_filtered(finer, signal, filters[0], centres[0], -dilation)
+        _add_filtered(finer, bands[band], filters[1], centres[1], -dilation)
+        signal = finer
+    return signal

@@ -1,0 +1,72 @@
+"""Signals that are rough everywhere, such as random walks. No basis makes them sparse, but their spectrum is simple."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import fft
+from scipy.special import chdtri, expit, softmax
+
+_EXPONENTS = np.array([1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4, 6])[:, None, None]
+_BINS, _CUTOFFS = 40, 60
+# The lowest temperature, in units of σ², at which Leung & Barron's bound holds.
+_TEMPERATURE = 4.0
+# The floor is sought in the top four octaves, among these shares of a first guess.
+_TOP_BINS, _TOP_SHARE = 16, 1 / 16
+_FLOORS = np.linspace(0, 1, 51)
+# No real spectrum follows a power law more closely than this, however long the signal.
+_MODEL_ERROR = 0.03
+
+
+def aggregate_filters(signal: np.ndarray) -> tuple[np.ndarray, float]:
+    """Aggregate the Wiener filters of power-law spectra, with exponential weights on Stein's risk estimates.
+
+    The signal has unit noise. Returns the estimate and its degrees of freedom per sample, which for a Wiener filter is
+    also the variance of its error.
+    """
+    coefficients = np.asarray(fft.dct(signal, norm="ortho"))
+    edges, dropped = _filters(signal.size)
+    counts = np.diff(edges)
+    risks = dropped**2 @ np.add.reduceat(coefficients**2, edges[:-1]) - 2 * dropped @ counts
+    kept = np.append(1, np.repeat(1 - softmax(-risks / _TEMPERATURE) @ dropped, counts))
+    return np.asarray(fft.idct(kept * coefficients, norm="ortho")), float(kept.mean())
+
+
+def floor_under_slope(cosines: np.ndarray, guess: float) -> float:
+    """Return the variance of the noise under a spectrum that may still be falling where ``guess`` was read.
+
+    The guess stands unless a power law with less noise fits the cosine coefficients, and fits them clearly better.
+    """
+    edges = np.unique(np.geomspace(_TOP_SHARE * cosines.size, cosines.size, _TOP_BINS + 1).astype(int))
+    counts = np.diff(edges)
+    levels = np.add.reduceat(cosines**2, edges[:-1]) / counts
+    if not (guess and levels.all()):
+        return guess
+    precisions = 1 / (2 / counts + _MODEL_ERROR**2) / levels**2
+    slopes, excess = _centres(edges) ** -_EXPONENTS, levels - guess * _FLOORS[:, None]
+    amplitudes = np.maximum((slopes * excess) @ precisions / (slopes**2 @ precisions), 0)
+    misfits = ((excess - amplitudes[..., None] * slopes) ** 2 @ precisions).min(axis=0)
+    # These are chi-square statistics, so a difference of 4 is two standard errors.
+    if misfits.min() > chdtri(counts.size - 3, 0.001) or misfits[-1] < misfits.min() + 4 or _comes_in_bursts(cosines):
+        return guess
+    return guess * float(softmax(-misfits / 2) @ _FLOORS)
+
+
+def _comes_in_bursts(cosines: np.ndarray) -> bool:
+    """Jumps and spikes have a sloping spectrum too, but they leave quiet stretches, which show the noise better."""
+    band = slice(int(_TOP_SHARE * cosines.size), cosines.size // 4)
+    passed = np.zeros(cosines.size)
+    passed[band] = cosines[band]
+    squares = np.square(np.asarray(fft.idct(passed)))
+    return np.mean(squares**2) / np.mean(squares) ** 2 > 3 + 3 * np.sqrt(24 / (band.stop - band.start))
+
+
+@lru_cache(maxsize=8)
+def _filters(n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the edges of bins of frequencies, and the share of each bin that each filter drops."""
+    edges = np.unique(np.geomspace(1, n, _BINS).round().astype(int))
+    log_cutoffs = np.linspace(0, np.log(8 * n), _CUTOFFS)[:, None]
+    return edges, np.concatenate(expit(_EXPONENTS * (np.log(_centres(edges)) - log_cutoffs)))
+
+
+def _centres(edges: np.ndarray) -> np.ndarray:
+    return (edges[:-1] + edges[1:] - 1) / 2

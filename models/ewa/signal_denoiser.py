@@ -1,0 +1,145 @@
+"""The tuned denoiser for 1-D signals, in units of σ.
+
+Wavelets suit spikes and kinks, local Fourier bases suit oscillations, and steps suit jumps. Each gives an estimate, and
+these are aggregated sample by sample, with exponential weights on their estimated risk nearby. That aggregate is the
+pilot for a second pass, in which it tells every basis which coefficients hold signal. Last, the result competes with
+the linear filters that suit a signal that is rough everywhere.
+
+The constants minimise the mean log error, and the band's interval score, over signals of many kinds.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+from scipy.special import expit
+
+from .frames import LocalFourier, UndecimatedWavelets
+from .power_laws import aggregate_filters
+from .steps import aggregate_steps
+
+
+class _Rule(NamedTuple):
+    """The odds of keeping a coefficient are (local energy / threshold)^(2^squarings) × the mean energy of its band."""
+
+    threshold: float
+    squarings: int
+    first_price: float  # of a kept coefficient in the risk of each pass
+    second_price: float
+
+
+class _Weighting(NamedTuple):
+    """The risk is averaged over ``width`` samples, eight times that, and the whole signal; each has a temperature."""
+
+    width: float
+    near: float
+    far: float
+    whole: float
+
+
+_WAVELETS = ("haar", "db2", "db3", "sym8")
+_WINDOWS = (32, 128, 512, 2048)
+_WAVELET_RULE = _Rule(threshold=19.0, squarings=2, first_price=2.05, second_price=2.5)
+_FOURIER_RULE = _Rule(threshold=4.2, squarings=4, first_price=1.8, second_price=2.7)
+# Stein's price, for the members whose degrees of freedom are exact.
+_EXACT_PRICE = 2.0
+_FIRST_WEIGHTING = _Weighting(width=57, near=0.036, far=0.04, whole=0.02)
+_SECOND_WEIGHTING = _Weighting(width=190, near=0.0024, far=0.021, whole=0.009)
+# One large coefficient must not make its whole band look active.
+_BAND_ENERGY_CAP = 4.8
+# An undecided coefficient moves with the noise, and so costs more degrees of freedom than a kept one.
+_INDECISION_PRICE = 5.0
+# The pilot's energy at which the second pass keeps half of a coefficient.
+_HALF_ENERGY = 2.0
+# The share of the squared change between the passes that counts as error.
+_CHANGE_SHARE = 0.5
+# Against the linear filters: the price of a degree of freedom, and the temperature, per degree of freedom.
+_SPARSE_PRICE, _LAST_TEMPERATURE = 3.0, 0.5
+# Detail too faint to recover still makes errors, so the band leans to the filters' variance sooner than the estimate.
+_BAND_LEAN = 1.5
+# Smaller weights change nothing, and arithmetic on numbers near underflow is slow.
+_LEAST_LOG_WEIGHT = -40.0
+
+
+def denoise_signal(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the estimate of a centred signal with unit noise, and the variance of its error, both of shape (n,)."""
+    sparse, freedom, change = _two_passes(signal)
+    linear, linear_freedom = aggregate_filters(signal)
+    sparse_risk = np.mean((signal - sparse) ** 2) + _SPARSE_PRICE * freedom.mean()
+    linear_risk = np.mean((signal - linear) ** 2) + _EXACT_PRICE * linear_freedom
+    log_odds = (sparse_risk - linear_risk) / (_LAST_TEMPERATURE * freedom.mean())
+    variance = freedom + _CHANGE_SHARE * change**2
+    variance += expit(log_odds + _BAND_LEAN) * np.maximum(linear_freedom - variance, 0)
+    return sparse + expit(log_odds) * (linear - sparse), variance
+
+
+def _two_passes(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the second aggregate, its degrees of freedom at each sample, and its difference from the first."""
+    members = _members(signal.size, signal.dtype)
+    coefficients = [frame.analyze(signal) for frame, _ in members]
+    estimates, freedom = (np.empty((len(members) + 1, signal.size), signal.dtype) for _ in range(2))
+    estimates[-1], freedom[-1] = aggregate_steps(signal)
+
+    for index, (frame, rule) in enumerate(members):
+        energy = _energy(coefficients[index])
+        kept = _first_inclusion(energy, frame.local_energy(energy), rule.threshold, rule.squarings)
+        estimates[index] = frame.synthesize(kept * coefficients[index])
+        freedom[index] = frame.spread(kept * (1 + _INDECISION_PRICE - _INDECISION_PRICE * kept))
+    prices = np.array([*(rule.first_price for _, rule in members), _EXACT_PRICE], signal.dtype)
+    weights = _exponential_weights((signal - estimates) ** 2 + prices[:, None] * freedom, _FIRST_WEIGHTING)
+    pilot = np.sum(weights * estimates, axis=0)
+
+    for index, (frame, _) in enumerate(members):
+        energy = _energy(frame.analyze(pilot))
+        kept = energy / (energy + _HALF_ENERGY)
+        kept[0] = 1
+        estimates[index] = frame.synthesize(kept * coefficients[index])
+        freedom[index] = frame.spread(kept)
+    prices = np.array([*(rule.second_price for _, rule in members), _EXACT_PRICE], signal.dtype)
+    weights = _exponential_weights((signal - estimates) ** 2 + prices[:, None] * freedom, _SECOND_WEIGHTING)
+    estimate = np.sum(weights * estimates, axis=0)
+    return estimate, np.sum(weights * freedom, axis=0), estimate - pilot
+
+
+@lru_cache(maxsize=8)
+def _members(n: int, dtype: np.dtype) -> list[tuple[UndecimatedWavelets | LocalFourier, _Rule]]:
+    wavelets = [(UndecimatedWavelets(name, n, dtype), _WAVELET_RULE) for name in _WAVELETS]
+    return [*wavelets, *((LocalFourier(width, n, dtype), _FOURIER_RULE) for width in _WINDOWS if width <= n)]
+
+
+def _energy(coefficients: np.ndarray) -> np.ndarray:
+    return np.square(np.abs(coefficients) if np.iscomplexobj(coefficients) else coefficients)
+
+
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
+def _first_inclusion(energy, local_energy, threshold, squarings):
+    kept = np.ones_like(energy)
+    for band in range(1, len(energy)):
+        activity = 0.0
+        for value in energy[band]:
+            activity += min(value, _BAND_ENERGY_CAP) / energy.shape[1]
+        row = kept[band]
+        for position in range(row.size):
+            # Outside this range the answer is 0 or 1 for all purposes, and the power could overflow.
+            row[position] = min(max(local_energy[band, position] / threshold, 0.01), 100.0)
+        for _ in range(squarings):
+            for position in range(row.size):
+                row[position] *= row[position]
+        for position in range(row.size):
+            row[position] = 1 - 1 / (1 + activity * row[position])
+    return kept
+
+
+def _exponential_weights(risks: np.ndarray, weighting: _Weighting) -> np.ndarray:
+    """Return each member's weight at each sample, from risks of shape (members, n)."""
+    width = int(weighting.width) | 1
+    cost = _smooth(risks, width) / weighting.near + _smooth(risks, 8 * width + 1) / weighting.far
+    cost += risks.mean(axis=1, keepdims=True) / weighting.whole
+    weights = np.exp(np.maximum(cost.min(axis=0) - cost, _LEAST_LOG_WEIGHT))
+    return weights / weights.sum(axis=0)
+
+
+def _smooth(values: np.ndarray, width: int) -> np.ndarray:
+    return uniform_filter1d(uniform_filter1d(values, width), width)
