@@ -10,6 +10,8 @@ from ...models.additive.trace import Posterior, as_trace
 from ...samplers.additive.design import evaluate_blocks
 from ...samplers.additive.jit import Floats, Integers
 
+_MOST_PLOTTED = 100
+
 
 @dataclass(frozen=True, eq=False)
 class Component:
@@ -89,3 +91,10 @@ def pick_covariates(term: Term, covariates: Any) -> list[int]:
     if covariates is None:
         return list(range(len(term.schema.names)))
     return term.schema.positions(covariates, "covariates")
+
+
+def pick_to_plot(term: Term, covariates: Any) -> Integers:
+    positions = list(dict.fromkeys(pick_covariates(term, covariates)))
+    if not 1 <= len(positions) <= _MOST_PLOTTED:
+        raise ValueError(f"A plot takes 1 to {_MOST_PLOTTED} `covariates`, not {len(positions):,}.")
+    return np.array(positions)

@@ -1,0 +1,227 @@
+"""Each covariate's fitted function, in the data's own units."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import dates, ticker
+from matplotlib.axes import Axes
+
+from ...models.additive.arguments import check_probability
+from ...models.additive.regression import likelihood_of
+from ...models.additive.trace import Posterior
+from ...samplers.additive.jit import Floats
+from ..figures import new_panels, open_frame, plain
+from .components import Component, pick_to_plot, row_weights
+from .predictive import sample_rows
+from .residuals import Residuals, read_residuals
+from .selection import rank_covariates
+
+_FEWEST_PANELS, _MOST_PANELS = 3, 12
+_FEW_VALUES = 8
+_MOST_NAMED_LEVELS = 20
+_GRID = 100
+_MOST_DOTS = 1000
+
+
+class _Estimate(NamedTuple):
+    mean: Floats
+    lower: Floats
+    upper: Floats
+
+
+def plot_components(
+    fit: Any,
+    covariates: Any = None,
+    *,
+    prob: float = 0.9,
+    residuals: Any = True,
+    term: str | None = None,
+    axes: Sequence[Axes] | None = None,
+) -> dict[str, Axes]:
+    """Each covariate's function ψ_j: its posterior mean, a pointwise band, a rug and partial residuals.
+
+    ψ_j is centred on the training rows, and is on the link scale for classes and counts. Draws that leave the
+    covariate out count as ψ_j = 0. Categories, columns with up to 8 values and "missing" are points with intervals.
+    A very skewed column gets a logarithmic axis.
+
+    Parameters
+    ----------
+    fit : DataTree or fitted estimator
+    covariates : names or positions of columns, optional
+        By default, the median-probability model, with the most probable and then the largest effects first. It is
+        cut at 12 panels, and filled up to 3.
+    prob : float
+        Of the equal-tailed bands.
+    residuals : bool, or array of shape (n,)
+        The dots are ψ_j plus the residual, at up to 1,000 rows; one far from the rest is a triangle at the edge. For
+        classes and counts, they are working residuals pooled over groups of rows. A term in your own model cannot
+        see y, so it has dots only if you pass the model's residuals.
+    term : str, optional
+        Which term, if the model has several.
+    axes : sequence of Axes, optional
+        One for each covariate.
+
+    Returns
+    -------
+    dict from each covariate's name to its Axes
+    """
+    prob, posterior = check_probability("prob", prob), Posterior.read(fit, term)
+    if posterior.term.given_functions:
+        raise ValueError(
+            "X was given as dictionary values, so the trace has no x to plot against. Plot `contributions` against "
+            "your own."
+        )
+    weight = row_weights(fit, posterior.term)
+    positions = (
+        _strongest(posterior, weight) if covariates is None else pick_to_plot(posterior.term, covariates).tolist()
+    )
+    left_over = read_residuals(fit, posterior, residuals)
+    panels = new_panels(len(positions)) if axes is None else list(np.ravel(np.array(axes, dtype=object)))
+    if len(panels) != len(positions):
+        raise ValueError(f"`axes` must hold one Axes for each of the {len(positions)} covariates, not {len(panels)}.")
+    drawn = {}
+    for position, ax in zip(positions, panels, strict=True):
+        component = Component.read(posterior, position)
+        _Panel(component, prob, left_over).draw(open_frame(ax), np.flatnonzero(weight))
+        ax.set_title(f"inclusion {component.probability:.2f}", loc="right", fontsize="small", color="0.4")
+        if axes is None and ax.get_subplotspec().is_first_col():  # pyright: ignore[reportOptionalMemberAccess]
+            ax.set_ylabel(_effect_label(posterior))
+        drawn[component.name] = ax
+    return drawn
+
+
+def _strongest(posterior: Posterior, weight: Floats) -> list[int]:
+    count = max(np.count_nonzero(posterior.inclusion >= 0.5), _FEWEST_PANELS)
+    components = [Component.read(posterior, position) for position in rank_covariates(posterior)[:count].tolist()]
+    components.sort(key=lambda component: (-round(component.probability, 2), -component.spreads(weight).sum()))
+    return [component.position for component in components[:_MOST_PANELS]]
+
+
+def _effect_label(posterior: Posterior) -> str:
+    if posterior.term.regression is None:
+        return f"effect on {plain(posterior.term.name)}"
+    family = likelihood_of(posterior.term)[0]
+    return "effect on " + ("log mean" if family.is_count else "log odds" if family.is_discrete else "y")
+
+
+class _Panel:
+    def __init__(self, component: Component, prob: float, residuals: Residuals | None) -> None:
+        self.component, self.prob, self.residuals = component, prob, residuals
+        self.column, self.rng = component.column, np.random.default_rng(0)
+        self.dots: list[tuple[Axes, Any, Floats]] = []
+
+    def draw(self, ax: Axes, rows: np.ndarray) -> None:
+        schema, position = self.component.posterior.term.schema, self.component.position
+        ax.set_xlabel(plain(self.component.name))
+        ax.axhline(0, color="0.8", linewidth=0.8, zorder=0)
+        is_missing = np.isnan(self.column[rows])
+        present, is_date = rows[~is_missing], position in schema.dates
+        values = np.unique(self.column[present])
+        if position in schema.levels:
+            self._levels(ax, present, schema.levels[position])
+        elif len(values) <= _FEW_VALUES:
+            labels = np.datetime_as_string(_as_dates(values), "auto") if is_date else [f"{x:.10g}" for x in values]
+            self._points(ax, present, values, list(labels))
+        else:
+            self._curve(ax, present, is_date)
+        if is_missing.any() and position not in schema.levels:
+            side = open_frame(ax.inset_axes((1.09, 0, 0.14, 1), sharey=ax))
+            side.spines["left"].set_visible(False)
+            side.tick_params(left=False, labelleft=False, labelsize="small")
+            self._points(side, rows[is_missing], np.array([np.nan]), ["missing"])
+        self._draw_dots(ax)
+
+    def _estimate(self, values: Floats) -> _Estimate:
+        draws = self.component.at(values)
+        return _Estimate(draws.mean(axis=0), *np.quantile(draws, [(1 - self.prob) / 2, (1 + self.prob) / 2], axis=0))
+
+    def _curve(self, ax: Axes, rows: np.ndarray, is_date: bool) -> None:
+        values, on_axis = self.column[rows], _as_dates if is_date else np.asarray
+        steps = np.linspace(0, 1, _GRID)
+        grid = np.union1d(np.quantile(values, steps), values.min() + steps * np.ptp(values))
+        if values.min() > 0:
+            grid = np.union1d(grid, np.geomspace(values.min(), values.max(), _GRID // 2))
+        mean, lower, upper = self._estimate(grid)
+        ax.fill_between(on_axis(grid), lower, upper, color="C0", alpha=0.3, linewidth=0, zorder=2)
+        ax.plot(on_axis(grid), mean, color="C0", zorder=3)
+        rug = on_axis(self.column[sample_rows(rows, _MOST_DOTS, self.rng)])
+        ax.vlines(rug, 0, 0.03, color="black", alpha=0.3, linewidth=0.5, transform=ax.get_xaxis_transform())
+        if is_date:
+            locator = dates.AutoDateLocator(minticks=2, maxticks=6)
+            ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+        else:
+            _spread_skewed(ax, values)
+        if self.residuals and self.residuals.pooled:
+            groups = np.array_split(rows[np.argsort(values)], int(np.clip(len(rows) // 20, 1, 30)))
+            places = np.array([np.median(self.column[group]) for group in groups])
+            self.dots.append((ax, on_axis(places), self.residuals.pool(self.component, groups)))
+        elif self.residuals:
+            rows = sample_rows(rows, _MOST_DOTS, self.rng)
+            self.dots.append((ax, on_axis(self.column[rows]), self.residuals.partial(self.component, rows)))
+
+    def _levels(self, ax: Axes, rows: np.ndarray, levels: list[str | None]) -> None:
+        codes = np.argsort(self.component.mean_at(np.arange(len(levels), dtype=float)), kind="stable")
+        self._points(ax, rows, codes.astype(float), [plain(levels[code] or "missing", 16) for code in codes])
+        if len(levels) > _MOST_NAMED_LEVELS:
+            ax.set(xticks=[], xlabel=f"{ax.get_xlabel()} ({len(levels)} levels)")
+
+    def _points(self, ax: Axes, rows: np.ndarray, values: Floats, labels: list[str]) -> None:
+        if len(values) == 0:
+            ax.set_xticks([])
+            return
+        mean, lower, upper = self._estimate(values)
+        places, is_crowded = np.arange(len(values)), len(values) > _FEW_VALUES
+        bars = {"color": "C0", "elinewidth": 1.2, "capsize": 0 if is_crowded else 5, "zorder": 3}
+        ax.errorbar(places, (lower + upper) / 2, (upper - lower) / 2, fmt="none", **bars)
+        ax.plot(places, mean, "o", color="C0", markersize=2.5 if is_crowded else 3.5, zorder=3)
+        ax.set_xlim(-0.5, len(values) - 0.5)
+        if len(values) <= _MOST_NAMED_LEVELS:
+            is_long = len(labels) * max(map(len, labels)) > 28
+            slant: Any = {"rotation": 90} if is_crowded else {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+            ax.set_xticks(places, labels, **(slant | {"fontsize": "small"} if is_long else {}))
+        if self.residuals is None:
+            return
+        rows = rows if self.residuals.pooled else sample_rows(rows, _MOST_DOTS, self.rng)
+        order = np.argsort(values)
+        place = order[np.searchsorted(values[order], self.column[rows])]
+        if self.residuals.pooled:
+            groups = [rows[place == index] for index in places]
+            self.dots.append((ax, places + 0.3, self.residuals.pool(self.component, groups)))
+        else:
+            jitter = self.rng.uniform(-0.3, 0.3, len(rows))
+            self.dots.append((ax, place + jitter, self.residuals.partial(self.component, rows)))
+
+    def _draw_dots(self, main: Axes) -> None:
+        """They come last, so that an outlier can be held at the edge and not flatten the curve."""
+        if not self.dots:
+            return
+        heights = np.concatenate([heights for *_, heights in self.dots])
+        lower, upper = np.quantile(heights, [0.25, 0.75])
+        bottom, top = main.get_ylim()
+        bottom, top = min(bottom, lower - 3 * (upper - lower)), max(top, upper + 3 * (upper - lower))
+        size, alpha = (3.5, 0.8) if len(heights) <= 40 else (2.2, 0.5) if len(heights) <= 400 else (1.8, 0.3)
+        style = {"color": "0.4", "markeredgewidth": 0, "alpha": alpha, "zorder": 1}
+        for ax, places, heights in self.dots:
+            side = (heights > top).astype(int) - (heights < bottom)
+            for marker, chosen in {"o": side == 0, "^": side > 0, "v": side < 0}.items():
+                marker_size = size if marker == "o" else 4.5
+                ax.plot(places[chosen], heights[chosen].clip(bottom, top), marker, markersize=marker_size, **style)
+
+
+def _as_dates(seconds: Floats) -> np.ndarray:
+    return (seconds * 1e3).round().astype("datetime64[ms]")
+
+
+def _spread_skewed(ax: Axes, values: Floats) -> None:
+    """Where four fifths of the distinct values would crowd into a quarter of the axis, make it logarithmic."""
+    least, low, high, most = np.quantile(np.unique(values), [0, 0.1, 0.9, 1])
+    if high - low > 0.25 * (most - least):
+        return
+    if least > 0 and np.log(high / low) / np.log(most / least) > 2 * (high - low) / (most - least):
+        ax.set_xscale("log")
+    elif least <= 0 and max(most, -least) > 10 * max(high, -low):
+        ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(max(high, -low))), linscale=2)
+    else:
+        return
+    ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))

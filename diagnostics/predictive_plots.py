@@ -1,0 +1,227 @@
+"""Posterior predictive checks, each in the form that suits the response. ArviZ draws all but the quantile's."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import arviz as az
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from scipy import stats
+
+from ..models.additive.regression import Regression
+from ..models.additive.tables import list_names
+from ..models.additive.trace import Posterior, as_trace, read_regression, terms_in
+from .additive.predictive import predictive_trace, sample_rows, spaced_draws
+from .figures import arviz_layout, one_panel, open_frame, plain, quiet_arviz
+
+_SIZE = 5.0, 3.4
+_PROB = 0.9
+_PPC_DRAWS, _PPC_ROWS = 400, 5000
+_LOO_DRAWS, _LOO_ROWS = 2000, 2000
+_MOST_ROOTOGRAM_COUNT = 60
+_REMEDIES = {
+    "posterior_predictive": "pm.sample_posterior_predictive(idata, extend_inferencedata=True)",
+    "log_likelihood": "pm.compute_log_likelihood(idata)",
+}
+
+
+def plot_ppc(fit: Any, *, var_name: str | None = None, random_seed: Any = 0) -> Axes:
+    """The observed response beside replicates drawn from the posterior.
+
+    A continuous response gives densities, or distribution functions if its tails are heavy. Counts give a rootogram,
+    or distribution functions if they are large. A binary response gives a calibration curve. A quantile fit does not
+    model the noise, so it gives the share of y below the fitted quantile, in groups of rows. Bands hold 90%.
+
+    Beyond 5,000 rows, a random 5,000 are used. Rows count once each, whatever their positive weight.
+
+    Parameters
+    ----------
+    fit : DataTree or fitted estimator
+        A trace of your own model needs its ``posterior_predictive`` group.
+    var_name : str, optional
+        Which observed variable, if your model has several.
+    random_seed : int or Generator, optional
+
+    Returns
+    -------
+    Axes
+    """
+    regression = _ready_model(fit)
+    if regression and regression.family.quantile:
+        return _plot_share_below(Posterior.read(fit), regression, regression.family.quantile)
+    data, name = _replicates(fit, var_name, ["posterior_predictive"], _PPC_DRAWS, _PPC_ROWS, random_seed)
+    observed, replicates = data["observed_data"]["y"].to_numpy(), data["posterior_predictive"]["y"].to_numpy()
+    if _is_binary(data):
+        return _calibration(data, "predicted probability", name)
+
+    both = np.append(replicates, observed)
+    low, lower, upper, high = np.quantile(both, [0.005, 0.25, 0.75, 0.995])
+    low, high = min(low, np.quantile(observed, 0.005)), max(high, np.quantile(observed, 0.995))
+    is_count = replicates.dtype.kind == "i"
+    if is_count and both.min() >= 0 and high <= _MOST_ROOTOGRAM_COUNT:
+        # Every distinct count gets a mark, so the far tail is pooled.
+        top = int(high) + 1
+        pooled = data.map_over_datasets(lambda group: group.clip(max=top))
+        visuals = {"grid": False, "observed_markers": False, "predictive_markers": {"marker": "o"}}
+        ax = _draw(az.plot_ppc_rootogram, pooled, ci_prob=_PROB, point_estimate="mean", visuals=visuals)
+        # ArviZ leaves out a count that was never observed, which is just where a model may be wrong.
+        seen = np.bincount(observed.clip(0, top), minlength=min(both.max(), top) + 1)
+        ax.plot(seen, "ko", markersize=3.5, zorder=3, clip_on=False)
+        ax.set(xlabel=f"{name} (the last mark is {top} or more)" if both.max() > top else name, ylabel="rows")
+        ax.locator_params("x", integer=True)
+        return _legend(ax, linestyle="", marker="o")
+    if is_count or np.ptp(both) > 15 * (upper - lower) or np.ptp(observed) == 0:
+        # ArviZ's grid spans each sample's range, and a far outlier would leave none of it for the rest.
+        margin = 0.05 * (high - low) or 1.0
+        clipped = data.map_over_datasets(lambda group: group.clip(low - 2 * margin, high + 2 * margin))
+        ax = _draw(az.plot_ppc_dist, clipped, kind="ecdf", visuals={"remove_axis": False})
+        ax.set(xlabel=name, ylabel="share of rows below", xlim=(low - margin, high + margin))
+    else:
+        ax = _draw(az.plot_ppc_dist, data, kind="kde", visuals={"remove_axis": False})
+        ax.set(xlabel=name, ylabel="density")
+    return _legend(ax)
+
+
+def plot_loo_pit(fit: Any, *, var_name: str | None = None, random_seed: Any = 0) -> Axes:
+    """Whether each y is typical of its leave-one-out predictive distribution.
+
+    It shows the distribution function of the LOO-PIT values less the uniform one, with ArviZ's test of uniformity.
+    A calibrated model stays near 0; one that is too sure rises above 0 on the left and falls below it on the right.
+    Ties between counts are broken at random. A binary response gives the calibration curve of its leave-one-out
+    probabilities instead. For a quantile fit only the marked level matters. A title counts any rows whose Pareto k
+    is too high for their importance weights to be relied on.
+
+    Beyond 2,000 rows, a random 2,000 are used.
+
+    Parameters
+    ----------
+    fit : DataTree or fitted estimator
+        A trace of your own model needs its ``posterior_predictive`` and ``log_likelihood`` groups.
+    var_name : str, optional
+        Which observed variable, if your model has several.
+    random_seed : int or Generator, optional
+
+    Returns
+    -------
+    Axes
+    """
+    rng, regression = np.random.default_rng(random_seed), _ready_model(fit)
+    data, name = _replicates(fit, var_name, list(_REMEDIES), _LOO_DRAWS, _LOO_ROWS, rng)
+    observed, replicates = data["observed_data"]["y"], data["posterior_predictive"]["y"]
+    log_likelihood = data["log_likelihood"]["y"]
+    # Pareto smoothing refuses tied tails, as at a row that every draw classifies with certainty.
+    log_likelihood = log_likelihood + 1e-9 * rng.standard_normal(log_likelihood.shape)
+    with quiet_arviz(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Estimated shape parameter of Pareto")
+        loo: Any = az.loo(
+            xr.DataTree.from_dict({"log_likelihood": log_likelihood.to_dataset()}), pointwise=True, reff=1
+        )
+    if _is_binary(data):
+        right = np.exp(loo.elpd_i).clip(0, 1)
+        chances = right.where(observed == 1, 1 - right).to_numpy()
+        replicates.values = (rng.random(replicates.shape) < chances).astype(int)
+        data["posterior_predictive"]["y"] = replicates
+        ax = _calibration(data, "leave-one-out probability", name)
+    else:
+        pit, _ = replicates.azstats.loo_pit(
+            observed, log_weights=loo.log_weights, pareto_k=loo.pareto_k, random_state=rng, pareto_pit=True
+        )
+        level = regression.family.quantile if regression else None
+        untested = {"p_value_text": False, "suspicious_points": False} if level else {}
+        values = xr.DataTree.from_dict({"loo_pit": pit.to_dataset(name="y")})
+        ax = _draw(az.plot_ecdf_pit, values, group="loo_pit", sample_dims=["row"], visuals=untested)
+        ax.set(xlabel=f"LOO-PIT of {name}", ylabel="ECDF less uniform", ylim=1.1 * np.array(ax.get_ylim()))
+        if level:
+            spread = np.array(stats.binom.interval(_PROB, pit.size, level)) / pit.size - level
+            ax.vlines(level, *spread, color="black", linewidth=2, label="90% range at the fitted quantile")
+            ax.legend(frameon=False)
+    if doubtful := int((loo.pareto_k > loo.good_k).sum()):
+        note = f"Pareto k is over {loo.good_k:.2f} at {doubtful:,} of {observed.size:,} rows"
+        ax.set_title(note, loc="right", fontsize="small", color="0.4")
+    return ax
+
+
+def _ready_model(fit: Any) -> Regression | None:
+    trace = as_trace(fit)
+    names = terms_in(trace)
+    return read_regression(trace) if len(names) == 1 and Posterior.read(trace).term.regression else None
+
+
+def _replicates(
+    fit: Any, var_name: str | None, groups: list[str], draws: int, rows: int, random_seed: Any
+) -> tuple[xr.DataTree, str]:
+    """``observed_data`` and the `groups`, cut down to size, with the variable as ``y`` along ``row``; and its name."""
+    trace, rng = as_trace(fit), np.random.default_rng(random_seed)
+    names = [str(name) for name in trace["observed_data"].data_vars] if "observed_data" in trace else []
+    name = names[0] if var_name is None and len(names) == 1 else var_name
+    if name is None or name not in names:
+        raise ValueError(f"Pass `var_name=` with an observed variable. The trace has {list_names(names) or 'none'}.")
+    if _ready_model(trace):
+        trace = predictive_trace(trace, draws=draws, rows=rows, random_seed=rng)
+    observed = trace["observed_data"][name]
+    kept = sample_rows(np.arange(observed.size), rows, rng)
+    arrays = {}
+    for group in groups:
+        if group not in trace or name not in trace[group]:
+            raise ValueError(f"The trace has no {group} for {name!r}. Run {_REMEDIES[group]} in your model.")
+        variable = trace[group][name].transpose("chain", "draw", ...)  # pyright: ignore[reportAttributeAccessIssue]
+        if variable.shape[2:] != observed.shape:
+            raise ValueError(f"The trace's {group} is for other rows than its observed {name!r}.")
+        chains, length = variable.shape[:2]
+        values = variable.to_numpy().reshape(chains, length, -1)
+        arrays[group] = values[np.ix_(range(chains), spaced_draws(chains, length, draws), kept)]
+    arrays["observed_data"] = (
+        observed.to_numpy().ravel()[kept].astype(np.result_type(arrays[groups[0]], observed.dtype))
+    )
+    data = az.from_dict({group: {"y": values} for group, values in arrays.items()}, dims={"y": ["row"]})
+    return data, plain(name)
+
+
+def _is_binary(data: xr.DataTree) -> bool:
+    groups = "observed_data", "posterior_predictive"
+    return all(np.isin(data[group]["y"].to_numpy(), (0, 1)).all() for group in groups)
+
+
+def _draw(plot: Callable[..., Any], data: xr.DataTree, **options: Any) -> Axes:
+    with quiet_arviz():
+        ax = plot(data, **arviz_layout(_SIZE), **options).get_viz("plot", "y")
+    ax.set_title("")
+    for label in (ax.xaxis.label, ax.yaxis.label):
+        label.set_fontsize("medium")
+    return open_frame(ax)
+
+
+def _legend(ax: Axes, **style: Any) -> Axes:
+    handles = [Line2D([], [], color=colour, **style) for colour in ("black", "C0")]
+    ax.legend(handles, ["observed", "replicated"], frameon=False)
+    return ax
+
+
+def _calibration(data: xr.DataTree, xlabel: str, name: str) -> Axes:
+    ax = _draw(az.plot_ppc_pava, data, ci_prob=_PROB)
+    ax.set(xlabel=xlabel, ylabel=f"share of rows with {name} = 1")
+    ax.legend([ax.lines[-1], ax.collections[-1]], ["observed", "90% of replicates"], frameon=False, loc="upper left")
+    return ax
+
+
+def _plot_share_below(posterior: Posterior, regression: Regression, level: float) -> Axes:
+    counted, design = regression.weight > 0, posterior.term.design
+    fitted = posterior.mean_predictor(design)[counted]
+    # Many rows lie close to the fitted quantile, so each counts by its posterior probability of being below.
+    chunks = posterior.thinned(_PPC_DRAWS).predictor_chunks(design)
+    below = np.concatenate([(regression.response[rows] <= draws).mean(axis=0) for rows, draws in chunks])[counted]
+    # Each group should expect a few rows on the rarer side.
+    count = int(np.clip(len(fitted) * min(level, 1 - level) // 5, 1, 10))
+    groups = np.array_split(np.argsort(fitted), count)
+    centres, sizes = [np.median(fitted[rows]) for rows in groups], np.array([len(rows) for rows in groups])
+    ax = one_panel(None, *_SIZE)
+    ax.axhline(level, color="0.6", linestyle="--", linewidth=0.8)
+    low, high = stats.binom.interval(_PROB, sizes, level)
+    ax.vlines(centres, low / sizes, high / sizes, color="C0", alpha=0.4, linewidth=5, label="90% range if calibrated")
+    ax.plot(centres, [below[rows].mean() for rows in groups], "ko", label="observed")
+    ax.set(xlabel=f"fitted {level:g} quantile", ylabel="share of y below it")
+    ax.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+    return ax
