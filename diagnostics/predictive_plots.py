@@ -126,9 +126,7 @@ def plot_loo_pit(fit: Any, *, var_name: str | None = None, random_seed: Any = 0)
         data["posterior_predictive"]["y"] = replicates
         ax = _calibration(data, "leave-one-out probability", name)
     else:
-        pit, _ = replicates.azstats.loo_pit(
-            observed, log_weights=loo.log_weights, pareto_k=loo.pareto_k, random_state=rng, pareto_pit=True
-        )
+        pit = _loo_pit(observed, replicates, loo, rng)
         level = regression.family.quantile if regression else None
         untested = {"p_value_text": False, "suspicious_points": False} if level else {}
         values = xr.DataTree.from_dict({"loo_pit": pit.to_dataset(name="y")})
@@ -142,6 +140,18 @@ def plot_loo_pit(fit: Any, *, var_name: str | None = None, random_seed: Any = 0)
         note = f"Pareto k is over {loo.good_k:.2f} at {doubtful:,} of {observed.size:,} rows"
         ax.set_title(note, loc="right", fontsize="small", color="0.4")
     return ax
+
+
+def _loo_pit(observed: Any, replicates: Any, loo: Any, rng: np.random.Generator) -> xr.DataArray:
+    """A y beyond all its replicates must not get a PIT of exactly 0 or 1, which alone would fail the test.
+
+    ArviZ fits Pareto tails for that, but they do not suit counts. There, y is ranked as one more draw.
+    """
+    is_count, draws = replicates.dtype.kind == "i", replicates.size // observed.size
+    pit, _ = replicates.azstats.loo_pit(
+        observed, log_weights=loo.log_weights, pareto_k=loo.pareto_k, random_state=rng, pareto_pit=not is_count
+    )
+    return (draws * pit + rng.random(pit.size)) / (draws + 1) if is_count else pit
 
 
 def _ready_model(fit: Any) -> Regression | None:

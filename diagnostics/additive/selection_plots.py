@@ -132,7 +132,9 @@ def _column_stems(posterior: Posterior, named: np.ndarray, ax: Axes | None) -> A
     places = np.minimum(np.maximum.accumulate(named - steps), len(probability) - gap * (len(named) - 1)) + steps
     style = {"rotation": 90, "ha": "center", "va": "bottom", "fontsize": "small"}
     for position, place, label in zip(named, places, _labels(posterior, named), strict=True):
-        ax.plot([position, position, place], [float(probability[position]), 1.0, 1.08], color="0.7", linewidth=0.5, zorder=0)
+        ax.plot(
+            [position, position, place], [float(probability[position]), 1.0, 1.08], color="0.7", linewidth=0.5, zorder=0
+        )
         ax.text(place, 1.1, label, **style)
     margin = 0.5 + 0.015 * len(probability)
     ax.set(
