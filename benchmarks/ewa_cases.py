@@ -1,6 +1,6 @@
 """Noiseless signals and images for the denoising benchmark, each with the noise levels it is tried at.
 
-The denoiser's constants were tuned on the reference, demo, rough and wider sets. No constant was fitted to the held-out sets.
+The held-out sets only judge the denoiser. The others also served to choose its constants.
 """
 
 import gzip
@@ -103,8 +103,16 @@ def held_out_images() -> list[Case]:
 
 def _signal_cases(signals: dict) -> list[Case]:
     floats = {name: np.asarray(signal, float) for name, signal in signals.items()}
-    return [Case(name, truth, truth.std() / ratio) for name, truth in floats.items() for ratio in _SIGNAL_TO_NOISE]
+    return [
+        Case(f"{name}, sd(f)/σ = {ratio}", truth, truth.std() / ratio)
+        for name, truth in floats.items()
+        for ratio in _SIGNAL_TO_NOISE
+    ]
 
 
 def _image_cases(images: dict) -> list[Case]:
-    return [Case(name, np.asarray(image, float), sigma) for name, image in images.items() for sigma in _IMAGE_SIGMAS]
+    return [
+        Case(f"{name}, σ = {sigma}", np.asarray(image, float), sigma)
+        for name, image in images.items()
+        for sigma in _IMAGE_SIGMAS
+    ]

@@ -1,12 +1,12 @@
 """Orthonormal bases for signals and images of any size. Coefficients have the shape of the signal."""
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pywt
 from numpy.typing import ArrayLike
-from pywt import Wavelet  # pyright: ignore[reportAttributeAccessIssue]
+from pywt import Wavelet, wavelist  # pyright: ignore[reportAttributeAccessIssue]
 from scipy import fft
 
 # PyWavelets tabulates some filters to about twelve digits, and a float32 matrix has seven.
@@ -85,7 +85,8 @@ class Wavelets:
         signal.flat[0] *= -1
         signal = self._reflect(signal)
         for corner, axis in reversed(self._steps):
-            signal[corner] = pywt.idwt(*np.split(signal[corner], 2, axis), self._wavelet, "periodization", axis)
+            smooth, detail = np.split(signal[corner], 2, axis)
+            signal[corner] = pywt.idwt(smooth, detail, self._wavelet, "periodization", axis)
         return signal
 
     def _cascade(self, signal: np.ndarray) -> np.ndarray:
@@ -108,13 +109,10 @@ def _halvings(shape: tuple[int, ...]) -> Iterator[tuple[tuple[slice, ...], int]]
         shape = tuple(max(length // 2, 1) for length in shape)
 
 
-def _orthogonal_wavelet(wavelet: str | Wavelet) -> Wavelet:
-    if isinstance(wavelet, str):
-        if wavelet not in pywt.wavelist(kind="discrete"):
-            raise ValueError(
-                f"Unknown basis {wavelet!r}. Use 'identity', 'dct', a wavelet such as 'sym8', or a matrix."
-            )
-        wavelet = Wavelet(wavelet)
+def _orthogonal_wavelet(basis: str | Wavelet) -> Wavelet:
+    if isinstance(basis, str) and basis not in wavelist(kind="discrete"):
+        raise ValueError(f"Unknown basis {basis!r}. Use 'identity', 'dct', a wavelet such as 'sym8', or a matrix.")
+    wavelet: Any = Wavelet(basis) if isinstance(basis, str) else basis
     taps = np.array(wavelet.dec_lo)
     overlaps = np.correlate(taps, taps, "full")[taps.size - 1 :: 2]
     is_dual = np.allclose(taps[::-1], wavelet.rec_lo)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
+from scipy import fft
 from scipy.special import ndtri
 
 from .display import Displayed
@@ -18,6 +19,8 @@ from .signal_denoiser import denoise_signal
 
 # By dimension: the denoiser, and the side and overlap of the tiles that keep its memory bounded.
 _TUNED = {1: (denoise_signal, 2**14, 2**10), 2: (denoise_image, 640, 40)}
+# Blocks on a narrower image would hold mostly its reflections, whose noise looks like signal.
+_NARROWEST_IMAGE = 8
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -97,9 +100,10 @@ def denoise(y: ArrayLike, sigma: float | None = None, *, mode: Literal["tuned", 
     sigma : float, optional
         The noise's standard deviation, in the units of y. By default `estimate_sigma` finds it. At 0, y comes back.
     mode : {"tuned", "theorem"}, default "tuned"
-        "tuned" aggregates wavelet and local Fourier estimates (for images, local cosines and similar pixels) with
-        weights that vary from place to place. It is the more accurate, and no theorem covers it. "theorem" averages
-        `ProjectionEWA` over shifts of a wavelet basis; when ``sigma`` is given, the oracle inequality applies.
+        "tuned" aggregates wavelet, local Fourier, step and linear estimates (for images, local cosines and similar
+        pixels) with weights that vary from place to place. It is the more accurate, and no theorem covers it.
+        "theorem" averages `ProjectionEWA` over shifts of a wavelet basis, which does not suit fast oscillations; when
+        ``sigma`` is given, the oracle inequality applies.
 
     Returns
     -------
@@ -120,24 +124,34 @@ def denoise(y: ArrayLike, sigma: float | None = None, *, mode: Literal["tuned", 
         estimate, error = values.copy(), np.zeros(values.shape)
     else:
         check_signal_to_noise(values, level.sigma)
-        estimate, error = (_denoise_by_tiles if mode == "tuned" else denoise_by_shifts)(values, level.sigma)
+        estimate, error = (_denoise_tuned if mode == "tuned" else denoise_by_shifts)(values, level.sigma)
     return Denoised(like(y, values), like(y, estimate), like(y, error), level.sigma, sigma is None, level.doubt, mode)
 
 
+def _denoise_tuned(values: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the estimate and its standard error."""
+    if values.ndim == 1 or min(values.shape) >= _NARROWEST_IMAGE:
+        return _denoise_by_tiles(values, sigma)
+    # Cosines across a strip turn it into a few signals with independent noise.
+    across = int(np.argmin(values.shape))
+    cosines = np.asarray(fft.dct(np.eye(values.shape[across]), axis=0, norm="ortho"))
+    signals = cosines @ np.moveaxis(values, across, 0)
+    estimates, errors = np.stack([_denoise_by_tiles(signal, sigma) for signal in signals], axis=1)
+    return np.moveaxis(cosines.T @ estimates, 0, across), np.moveaxis(np.sqrt(cosines.T**2 @ errors**2), 0, across)
+
+
 def _denoise_by_tiles(values: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
-    # An image of one row or column is a signal.
-    squeezed = np.atleast_1d(values.squeeze())
-    denoiser, side, overlap = _TUNED[squeezed.ndim]
-    estimate, variance = np.empty(squeezed.shape), np.empty(squeezed.shape)
-    for pieces in product(*(_pieces(length, side, overlap) for length in squeezed.shape)):
+    denoiser, side, overlap = _TUNED[values.ndim]
+    estimate, variance = np.empty(values.shape), np.empty(values.shape)
+    for pieces in product(*(_pieces(length, side, overlap) for length in values.shape)):
         core, tile, core_in_tile = zip(*pieces, strict=True)
-        centre = squeezed[tile].mean()
-        scaled = (squeezed[tile] - centre) / sigma
+        centre = values[tile].mean()
+        scaled = (values[tile] - centre) / sigma
         # Single precision is twice as fast, and enough until its rounding nears the noise.
         tile_estimate, tile_variance = denoiser(scaled.astype(np.float32 if np.abs(scaled).max() < 1e4 else float))
         estimate[core] = centre + sigma * tile_estimate[core_in_tile].astype(float)
         variance[core] = tile_variance[core_in_tile]
-    return estimate.reshape(values.shape), sigma * np.sqrt(variance).reshape(values.shape)
+    return estimate, sigma * np.sqrt(variance)
 
 
 def _pieces(length: int, side: int, overlap: int) -> list[tuple[slice, slice, slice]]:

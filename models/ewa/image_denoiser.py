@@ -25,7 +25,7 @@ _FIRST_SIMILARITY = Similarity(radius=10, temperature=0.8, cooling=0.0, share=0.
 _SECOND_SIMILARITY = Similarity(radius=13, temperature=0.4, cooling=0.27, share=0.93)
 _SHIFTS = 8
 _MARGIN = max(_SECOND_BLOCKS)
-# Texture is sought in the residual, lightly blurred, where its energy over a wide window exceeds a share of the noise's.
+# Texture is sought in the lightly blurred residual, where its energy over a wide window exceeds the noise's.
 _TEXTURE_BLUR, _TEXTURE_WINDOW, _TEXTURE_FLOOR = 0.3, 25, 0.96
 
 

@@ -175,5 +175,5 @@ def _cut(values: np.ndarray) -> np.ndarray:
 
 
 def _median_variance(squares: np.ndarray) -> float:
-    middle = squares.size // 2
+    middle = (squares.size - 1) // 2
     return float(np.partition(squares, middle, axis=None)[middle] / chdtri(1, 0.5))

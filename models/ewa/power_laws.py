@@ -11,7 +11,7 @@ _BINS, _CUTOFFS = 40, 60
 # The lowest temperature, in units of σ², at which Leung & Barron's bound holds.
 _TEMPERATURE = 4.0
 # The floor is sought in the top four octaves, among these shares of a first guess.
-_TOP_BINS, _TOP_SHARE = 16, 1 / 16
+_TOP_BINS, _TOP_SHARE, _FEWEST_COSINES = 16, 1 / 16, 256
 _FLOORS = np.linspace(0, 1, 51)
 # No real spectrum follows a power law more closely than this, however long the signal.
 _MODEL_ERROR = 0.03
@@ -36,15 +36,21 @@ def floor_under_slope(cosines: np.ndarray, guess: float) -> float:
 
     The guess stands unless a power law with less noise fits the cosine coefficients, and fits them clearly better.
     """
-    edges = np.unique(np.geomspace(_TOP_SHARE * cosines.size, cosines.size, _TOP_BINS + 1).astype(int))
+    if cosines.size < _FEWEST_COSINES or not guess:
+        return guess
+    edges = np.geomspace(_TOP_SHARE * cosines.size, cosines.size, _TOP_BINS + 1).astype(int)
     counts = np.diff(edges)
     levels = np.add.reduceat(cosines**2, edges[:-1]) / counts
-    if not (guess and levels.all()):
+    if not levels.all():
         return guess
-    precisions = 1 / (2 / counts + _MODEL_ERROR**2) / levels**2
-    slopes, excess = _centres(edges) ** -_EXPONENTS, levels - guess * _FLOORS[:, None]
-    amplitudes = np.maximum((slopes * excess) @ precisions / (slopes**2 @ precisions), 0)
-    misfits = ((excess - amplitudes[..., None] * slopes) ** 2 @ precisions).min(axis=0)
+    precisions = 1 / (2 / counts + _MODEL_ERROR**2)
+    slopes, floors, fitted = _centres(edges) ** -_EXPONENTS, guess * _FLOORS[:, None], levels
+    # Whittle's likelihood for each exponent and floor, with the slope's height by reweighted least squares.
+    for _ in range(2):
+        weights = precisions * slopes / fitted**2
+        heights = np.sum(weights * (levels - floors), axis=-1) / np.sum(weights * slopes, axis=-1)
+        fitted = floors + np.maximum(heights, 0)[..., None] * slopes
+    misfits = (2 * (levels / fitted - 1 - np.log(levels / fitted)) @ precisions).min(axis=0)
     # These are chi-square statistics, so a difference of 4 is two standard errors.
     if misfits.min() > chdtri(counts.size - 3, 0.001) or misfits[-1] < misfits.min() + 4 or _comes_in_bursts(cosines):
         return guess

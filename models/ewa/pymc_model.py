@@ -10,7 +10,8 @@ import pytensor.tensor as pt
 import xarray as xr
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
-from pytensor.link.numba.dispatch import numba_funcify
+from pytensor.link.numba.dispatch.basic import numba_funcify
+from pytensor.tensor.random.variable import shared_rng
 
 from ...samplers.ewa.laws import SubsetLaw
 from ...samplers.ewa.step import SubsetRV
@@ -75,11 +76,12 @@ def subset_model(
     with pm.Model(coords=coords | {part: np.arange(slopes.size)}, model=None) as model:
         # Stored with the trace, so that the draws can be checked from it alone.
         pm.Data(EXACT_INCLUSION, posterior.inclusion, dims=part)
-        rng = pt.random.shared_rng(seed=None)
-        _, subset = SubsetRV(prior, posterior)(slopes, np.float64(offset), rng=rng, return_next_rng=True)
+        distribution: Any = SubsetRV(prior, posterior)
+        _, subset = distribution(slopes, np.float64(offset), rng=shared_rng(seed=None), return_next_rng=True)
         model.register_rv(subset, SUBSET, dims=part)
         pm.Deterministic(SIZE, (subset.astype("int64") * rank).sum())
-        mean = pt.reshape(Projection(project, y.size)(subset), y.shape)  # pyright: ignore[reportArgumentType]
+        flat_mean: Any = Projection(project, y.size)(subset)
+        mean = flat_mean.reshape(y.shape)
         if y.size <= _LARGEST_STORED_MEAN:
             mean = pm.Deterministic("mu", mean, dims=dims)
         pm.Normal("y", mean, sigma, observed=y.to_numpy(), dims=dims)

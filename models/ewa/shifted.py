@@ -3,37 +3,42 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.ndimage import uniform_filter
 
 from .bases import wavelet_tree
 from .priors import MarkovTree
 from .projection import ProjectionEWA
 
 _SHIFTS = 32
-_DRAWS_PER_SHIFT = 2
 # The shifts of an image lie on a lattice with these generators, which keeps them apart at every scale.
 _LATTICE = (1, 7)
+# The band's constants minimise its interval score over signals and images of many kinds.
+_NOISE_INFLATION = 2.0
+_RESIDUAL_WINDOW = {1: 129, 2: 13}
 
 
 def denoise_by_shifts(y: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean of the aggregates, and a standard error at each sample.
 
-    Draws of P_J y ignore the noise in the kept coefficients, so the error is that of draws with fresh noise added to
-    them, over the shifts as well. Their seed is fixed, so the result depends on the data alone.
+    The error has three parts: the noise in the kept coefficients, the disagreement between shifts, and the signal left
+    in the residual. The first is probed with random signs from a fixed seed, so the result depends on the data alone.
     """
     rng = np.random.default_rng(0)
-    mean, first_moment, second_moment = np.zeros((3, *y.shape))
+    residual, squared_residual, kept_noise = (np.zeros(y.shape) for _ in range(3))
     for shift, post in _aggregates(y, sigma):
-        mean += _roll(post.aggregate, -shift) / _SHIFTS
-        for subset in post.draw(_DRAWS_PER_SHIFT, random_state=rng):
-            draw = post.basis.synthesize(subset * rng.normal(post.coefficients, sigma))
-            deviation = (_roll(draw, -shift) - y) / sigma
-            first_moment += deviation / (_SHIFTS * _DRAWS_PER_SHIFT)
-            second_moment += deviation**2 / (_SHIFTS * _DRAWS_PER_SHIFT)
-    return mean, sigma * np.sqrt(np.maximum(second_moment - first_moment**2, 0))
+        dropped = (y - _roll(post.aggregate, -shift)) / sigma
+        probe = post.basis.synthesize(post.inclusion * rng.choice([-1, 1], y.shape))
+        residual += dropped / _SHIFTS
+        squared_residual += dropped**2 / _SHIFTS
+        kept_noise += _roll(probe, -shift) ** 2 / _SHIFTS
+    kept_noise = uniform_filter(kept_noise, 3)
+    missed = np.maximum(uniform_filter(residual**2 + kept_noise - 1, _RESIDUAL_WINDOW[y.ndim]), 0)
+    variance = _NOISE_INFLATION * kept_noise + squared_residual - residual**2 + missed
+    return y - sigma * residual, sigma * np.sqrt(np.maximum(variance, 0))
 
 
 def bound_by_shifts(y: np.ndarray, sigma: float, truth: np.ndarray, eta: float) -> float:
-    """Bound the loss of the mean by the mean of the bounds (Jensen), each at level η/shifts so that all hold at once."""
+    """Bound the loss of the mean by the mean of the bounds (Jensen), each at level η/shifts so that all hold."""
     bounds = [post.oracle_bound(_roll(truth, shift), eta=eta / _SHIFTS) for shift, post in _aggregates(y, sigma)]
     return float(np.mean(bounds))
 

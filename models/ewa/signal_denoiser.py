@@ -65,18 +65,18 @@ _LEAST_LOG_WEIGHT = -40.0
 
 def denoise_signal(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the estimate of a centred signal with unit noise, and the variance of its error, both of shape (n,)."""
-    sparse, freedom, change = _two_passes(signal)
+    sparse, freedom, disagreement = _two_passes(signal)
     linear, linear_freedom = aggregate_filters(signal)
     sparse_risk = np.mean((signal - sparse) ** 2) + _SPARSE_PRICE * freedom.mean()
     linear_risk = np.mean((signal - linear) ** 2) + _EXACT_PRICE * linear_freedom
     log_odds = (sparse_risk - linear_risk) / (_LAST_TEMPERATURE * freedom.mean())
-    variance = freedom + _CHANGE_SHARE * change**2
+    variance = freedom + disagreement
     variance += expit(log_odds + _BAND_LEAN) * np.maximum(linear_freedom - variance, 0)
     return sparse + expit(log_odds) * (linear - sparse), variance
 
 
 def _two_passes(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the second aggregate, its degrees of freedom at each sample, and its difference from the first."""
+    """Return the second aggregate, and at each sample its degrees of freedom and the estimates' disagreement."""
     members = _members(signal.size, signal.dtype)
     coefficients = [frame.analyze(signal) for frame, _ in members]
     estimates, freedom = (np.empty((len(members) + 1, signal.size), signal.dtype) for _ in range(2))
@@ -90,6 +90,7 @@ def _two_passes(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     prices = np.array([*(rule.first_price for _, rule in members), _EXACT_PRICE], signal.dtype)
     weights = _exponential_weights((signal - estimates) ** 2 + prices[:, None] * freedom, _FIRST_WEIGHTING)
     pilot = np.sum(weights * estimates, axis=0)
+    spread = np.sum(weights * (estimates - pilot) ** 2, axis=0)
 
     for index, (frame, _) in enumerate(members):
         energy = _energy(frame.analyze(pilot))
@@ -100,7 +101,7 @@ def _two_passes(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     prices = np.array([*(rule.second_price for _, rule in members), _EXACT_PRICE], signal.dtype)
     weights = _exponential_weights((signal - estimates) ** 2 + prices[:, None] * freedom, _SECOND_WEIGHTING)
     estimate = np.sum(weights * estimates, axis=0)
-    return estimate, np.sum(weights * freedom, axis=0), estimate - pilot
+    return estimate, np.sum(weights * freedom, axis=0), spread + _CHANGE_SHARE * (estimate - pilot) ** 2
 
 
 @lru_cache(maxsize=8)

@@ -42,9 +42,9 @@ class SubsetRV(RandomVariable):
 @_logprob.register(SubsetRV)
 def _subset_logprob(op: SubsetRV, values: Any, rng: Any, size: Any, slopes: Any, offset: Any, **kwargs: Any) -> Any:
     (value,) = values
-    subset = pt.neq(value, 0).astype("int8")
+    subset: Any = pt.cast(pt.neq(value, 0), "int8")
     log_density = op.posterior.log_prior(subset, pt.as_tensor) + offset + (slopes * subset).sum()
-    return pt.switch(pt.eq(value, subset).all(), log_density, -np.inf)
+    return pt.switch(pt.all(pt.eq(value, subset)), log_density, -np.inf)
 
 
 @_support_point.register(SubsetRV)
@@ -78,7 +78,7 @@ class ExactSubsetStep(BlockedStep):
         self,
         vars: Any = None,
         *,
-        model: pm.Model | None = None,
+        model: Any = None,
         initial_point: Any = None,
         compile_kwargs: Any = None,
         rng: Any = None,
@@ -87,7 +87,7 @@ class ExactSubsetStep(BlockedStep):
         model = pm.modelcontext(model)
         self.vars = pm.util.get_value_vars_from_user_vars(model.free_RVs if vars is None else vars, model)
         self.rng = get_random_generator(rng)
-        self._laws = {value.name: _exact_law(model.values_to_rvs[value], model) for value in self.vars}
+        self._laws = {str(value.name): _exact_law(model.values_to_rvs[value], model) for value in self.vars}
         # An indicator that is certain has R-hat 0/0, about which NumPy warns in the checks that follow sampling.
         warnings.filterwarnings("ignore", "invalid value encountered in scalar divide", RuntimeWarning, "arviz_stats")
 
@@ -99,7 +99,7 @@ class ExactSubsetStep(BlockedStep):
         return Competence.IDEAL if isinstance(var.owner.op, SubsetRV) else Competence.INCOMPATIBLE
 
 
-def _exact_law(subset: Any, model: pm.Model) -> SubsetLaw:
+def _exact_law(subset: Any, model: Any) -> SubsetLaw:
     """Return the posterior of ``subset``, after checking that the model has not been given a different one."""
     if not isinstance(subset.owner.op, SubsetRV):
         raise ValueError(f"ExactSubsetStep draws only the subset of a model from to_pymc(), not {subset.name!r}.")

@@ -68,7 +68,7 @@ def _contract(conditional, parent, order):
                 branch = previous_at_node[branch]
             node = largest_child[node]
         finished.append(_close(stack))
-        previous_at_node.append(last_at_node[parent[top]])
+        previous_at_node.append(int(last_at_node[parent[top]]))
         last_at_node[parent[top]] = len(finished) - 1
     return finished[-1]
 
