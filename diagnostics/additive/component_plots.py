@@ -49,8 +49,7 @@ def plot_components(
     ----------
     fit : DataTree or fitted estimator
     covariates : names or positions of columns, optional
-        By default, the median-probability model, with the most probable and then the largest effects first. It is
-        cut at 12 panels, and filled up to 3.
+        By default, the median-probability model, largest effect first. It is cut at 12 panels, and filled up to 3.
     prob : float
         Of the equal-tailed bands.
     residuals : bool, or array of shape (n,)
@@ -94,7 +93,7 @@ def plot_components(
 def _strongest(posterior: Posterior, weight: Floats) -> list[int]:
     count = max(np.count_nonzero(posterior.inclusion >= 0.5), _FEWEST_PANELS)
     components = [Component.read(posterior, position) for position in rank_covariates(posterior)[:count].tolist()]
-    components.sort(key=lambda component: (-round(component.probability, 2), -component.spreads(weight).sum()))
+    components.sort(key=lambda component: -component.spreads(weight).sum())
     return [component.position for component in components[:_MOST_PANELS]]
 
 
