@@ -1,11 +1,10 @@
 """Trace and rank plots of the quantities whose meaning does not shift between draws."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import arviz as az
 import numpy as np
-import xarray as xr
 from matplotlib.axes import Axes
 
 from ..models.additive.tables import list_names
@@ -14,12 +13,13 @@ from ..samplers.additive.convergence import measure_mixing
 from ..samplers.additive.jit import Floats
 from .additive.components import Component, pick_to_plot, row_weights
 from .additive.predictive import spaced_draws
-from .figures import arviz_layout, grid_shape, open_frame, plain, quiet_arviz
+from .figures import arviz_layout, grid_shape, new_panels, open_frame, plain, quiet_arviz
 from .variables import entries
 
 _MOST_ENTRIES = 12
 _LEAST_RANKED = 20
-_MOST_RANKED = 250
+_MOST_RANKED = 500
+_SIMULATIONS = 1000
 
 
 def plot_trace(
@@ -42,9 +42,15 @@ def plot_trace(
     dict from each quantity's name to its Axes
     """
     quantities = _quantities(fit, var_names, covariates, term)
-    visuals = {"trace": {"width": 0.6, "alpha": 0.7}, "divergence": False, "xlabel": False}
-    panels = _draw(az.plot_trace, quantities, visuals=visuals)
+    # Panels are numbered for ArviZ, since a DataTree takes a "/" in a name for a path.
+    numbered = {f"panel{place}": draws for place, draws in enumerate(quantities.values())}
+    _, columns, size = grid_shape(len(quantities))
+    options: Any = {"visuals": {"trace": {"width": 0.6, "alpha": 0.7}, "divergence": False, "xlabel": False}}
+    with quiet_arviz():
+        drawn = az.plot_trace(az.from_dict({"posterior": numbered}), col_wrap=columns, **arviz_layout(size) | options)
+    panels: Any = {name: drawn.get_viz("plot", key) for name, key in zip(quantities, numbered, strict=True)}
     for name, ax in panels.items():
+        open_frame(ax).set_title(plain(name), fontsize="medium")
         ax.set_xlabel("draw")
         if (quantities[name] % 1 == 0).all():
             ax.locator_params("y", integer=True, min_n_ticks=1)
@@ -54,10 +60,10 @@ def plot_trace(
 def plot_rank(
     fit: Any, var_names: str | Sequence[str] | None = None, *, covariates: Any = None, term: str | None = None
 ) -> dict[str, Axes]:
-    """How each chain's ranks depart from uniform, with ArviZ's test that the chains share one distribution.
+    """How each chain's ranks depart from uniform, beside an envelope that holds all the chains of 99% of healthy runs.
 
-    The test assumes independent draws with no ties. So the draws are thinned to their effective size, and ties, which
-    a size or an effect has many of, are broken at random. A constant's panel just gives its value.
+    The envelope assumes independent draws with no ties. So the draws are thinned to their effective size, and ties,
+    which a size or an effect has many of, are broken at random. A constant's panel just gives its value.
 
     Parameters
     ----------
@@ -72,18 +78,34 @@ def plot_rank(
     chains, length = next(iter(quantities.values())).shape
     if chains < 2 or length < _LEAST_RANKED:
         raise ValueError(f"A rank plot needs at least 2 chains of {_LEAST_RANKED} draws, not {chains} of {length}.")
-    effective = measure_mixing(quantities).least_ess / chains
-    kept = spaced_draws(1, length, int(np.clip(effective / 2, _LEAST_RANKED, _MOST_RANKED)))
     rng = np.random.default_rng(0)
-    ranks = {name: _ranks(draws[:, kept], rng) for name, draws in quantities.items()}
-    panels = _draw(az.plot_rank, ranks, thin=False, visuals={"ecdf_lines": {"width": 1.0}})
+    ranks = {name: _ranks(draws, rng) for name, draws in quantities.items()}
+    # Only the correlation within chains sets the thinning, or a gap between them would thin away its own evidence.
+    within = measure_mixing({name: draws - draws.mean(axis=1, keepdims=True) for name, draws in ranks.items()})
+    kept = spaced_draws(1, length, int(np.clip(within.least_ess / chains / 2, _LEAST_RANKED, _MOST_RANKED)))
+    # ArviZ's envelope and test miss even a wide gap between two chains, so the envelope is simulated here.
+    owners = np.repeat(np.arange(chains), len(kept))
+    fraction = np.arange(1, owners.size + 1) / owners.size
+    shape = np.sqrt(fraction * (1 - fraction) + 1 / len(kept))
+    widest = [np.abs(_departures(rng.permutation(owners), chains) / shape).max() for _ in range(_SIMULATIONS)]
+    envelope = np.quantile(widest, 0.99) * shape
+    panels = dict(zip(quantities, new_panels(len(quantities)), strict=True))
     for name, ax in panels.items():
-        ax.set_xlabel("fractional rank")
+        open_frame(ax).set_title(plain(name), fontsize="medium")
         if np.ptp(quantities[name]) == 0:
-            for artist in (*ax.lines, *ax.collections, *ax.texts):
-                artist.remove()
             ax.text(0.5, 0.5, f"{quantities[name][0, 0]:g} in every draw", ha="center", transform=ax.transAxes)
+            ax.set(xticks=[], yticks=[])
+            continue
+        ax.fill_between(fraction, -envelope, envelope, color="0.9", linewidth=0)
+        ax.plot(fraction, _departures(owners[ranks[name][:, kept].argsort(axis=None)], chains).T, linewidth=1)
+        ax.set_xlabel("fractional rank")
+    next(iter(panels.values())).set_ylabel("ECDF less uniform")
     return panels
+
+
+def _departures(owners: np.ndarray, chains: int) -> Floats:
+    """Each chain's distribution function of ranks less the uniform one, from the chain that owns each rank in turn."""
+    return np.cumsum(chains * (owners == np.arange(chains)[:, None]) - 1, axis=1) / len(owners)
 
 
 def _ranks(draws: Floats, rng: np.random.Generator) -> Floats:
@@ -110,16 +132,3 @@ def _quantities(fit: Any, var_names: Any, covariates: Any, term: str | None) -> 
     if not quantities:
         raise ValueError("There is nothing to plot. Name some `var_names` or `covariates`.")
     return quantities
-
-
-def _draw(plot: Callable[..., Any], quantities: dict[str, Floats], **options: Any) -> dict[str, Axes]:
-    # Panels are numbered for ArviZ, since a DataTree takes a "/" in a name for a path.
-    numbered = {f"panel{place}": draws for place, draws in enumerate(quantities.values())}
-    trace: xr.DataTree = az.from_dict({"posterior": numbered})
-    _, columns, size = grid_shape(len(quantities))
-    with quiet_arviz():
-        collection = plot(trace, col_wrap=columns, **arviz_layout(size), **options)
-    panels = {name: collection.get_viz("plot", key) for name, key in zip(quantities, numbered, strict=True)}
-    for name, ax in panels.items():
-        open_frame(ax).set_title(plain(name), fontsize="medium")
-    return panels

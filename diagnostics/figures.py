@@ -30,6 +30,16 @@ def new_panels(count: int) -> list[Axes]:
     return [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
+def make_room_for_ticks(panels: list[Axes]) -> None:
+    """Heighten a figure from `new_panels`, so that slanted labels do not squash its panels."""
+    figure: Any = panels[0].figure
+    columns = grid_shape(len(panels))[1]
+    slanted = [[label for label in ax.get_xticklabels() if label.get_rotation()] for ax in panels]
+    heights = [max((label.get_window_extent().height for label in labels), default=0) for labels in slanted]
+    extra = sum(max(heights[first : first + columns]) for first in range(0, len(panels), columns))
+    figure.set_figheight(figure.get_figheight() + extra / figure.dpi)
+
+
 def one_panel(ax: Axes | None, width: float, height: float) -> Axes:
     return open_frame(ax or plt.figure(figsize=(width, height), layout="constrained").add_subplot())
 

@@ -81,7 +81,7 @@ def plot_ppc(fit: Any, *, var_name: str | None = None, random_seed: Any = 0) -> 
         ax.set(xlabel=name, ylabel="share of rows below", xlim=(low - margin, high + margin))
     else:
         ax = _draw(az.plot_ppc_dist, data, kind="kde", visuals={"remove_axis": False})
-        ax.set(xlabel=name, ylabel="density")
+        ax.set(xlabel=name, ylabel="density", ylim=(0, None))
     return _legend(ax)
 
 
@@ -183,9 +183,7 @@ def _replicates(
         chains, length = variable.shape[:2]
         values = variable.to_numpy().reshape(chains, length, -1)
         arrays[group] = values[np.ix_(range(chains), spaced_draws(chains, length, draws), kept)]
-    arrays["observed_data"] = (
-        observed.to_numpy().ravel()[kept].astype(np.result_type(arrays[groups[0]], observed.dtype))
-    )
+    arrays["observed_data"] = observed.to_numpy().ravel()[kept].astype(arrays["posterior_predictive"].dtype)
     data = az.from_dict({group: {"y": values} for group, values in arrays.items()}, dims={"y": ["row"]})
     return data, plain(name)
 

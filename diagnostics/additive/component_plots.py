@@ -11,7 +11,7 @@ from ...models.additive.arguments import check_probability
 from ...models.additive.regression import likelihood_of
 from ...models.additive.trace import Posterior
 from ...samplers.additive.jit import Floats
-from ..figures import new_panels, open_frame, plain
+from ..figures import make_room_for_ticks, new_panels, open_frame, plain
 from .components import Component, pick_to_plot, row_weights
 from .predictive import sample_rows
 from .residuals import Residuals, read_residuals
@@ -19,7 +19,7 @@ from .selection import rank_covariates
 
 _FEWEST_PANELS, _MOST_PANELS = 3, 12
 _FEW_VALUES = 8
-_MOST_NAMED_LEVELS = 20
+_MOST_NAMED_LEVELS = 30
 _GRID = 100
 _MOST_DOTS = 1000
 
@@ -87,6 +87,8 @@ def plot_components(
         if axes is None and ax.get_subplotspec().is_first_col():  # pyright: ignore[reportOptionalMemberAccess]
             ax.set_ylabel(_effect_label(posterior))
         drawn[component.name] = ax
+    if axes is None:
+        make_room_for_ticks(panels)
     return drawn
 
 
@@ -161,7 +163,8 @@ class _Panel:
 
     def _levels(self, ax: Axes, rows: np.ndarray, levels: list[str | None]) -> None:
         codes = np.argsort(self.component.mean_at(np.arange(len(levels), dtype=float)), kind="stable")
-        self._points(ax, rows, codes.astype(float), [plain(levels[code] or "missing", 16) for code in codes])
+        short, long = ([plain(levels[code] or "missing", longest) for code in codes] for longest in (16, 40))
+        self._points(ax, rows, codes.astype(float), short if len(set(short)) == len(short) else long)
         if len(levels) > _MOST_NAMED_LEVELS:
             ax.set(xticks=[], xlabel=f"{ax.get_xlabel()} ({len(levels)} levels)")
 
@@ -178,7 +181,7 @@ class _Panel:
         if len(values) <= _MOST_NAMED_LEVELS:
             is_long = len(labels) * max(map(len, labels)) > 28
             slant: Any = {"rotation": 90} if is_crowded else {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-            ax.set_xticks(places, labels, **(slant | {"fontsize": "small"} if is_long else {}))
+            ax.set_xticks(places, labels, **(slant | {"fontsize": min(8, 160 / len(labels))} if is_long else {}))
         if self.residuals is None:
             return
         rows = rows if self.residuals.pooled else sample_rows(rows, _MOST_DOTS, self.rng)

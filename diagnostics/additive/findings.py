@@ -144,7 +144,8 @@ def _limits(posterior: Posterior) -> Iterator[Finding]:
     else:
         largest = posterior.sizes.max() - len(term.forced)
         room = min(term.max_size, len(term.prior.optional))
-        yield Finding("max_size", True, f"The largest model drawn has {largest} of a possible {room} covariates.")
+        what = "unforced covariates" if term.forced else "covariates"
+        yield Finding("max_size", True, f"The largest model drawn has {largest} of a possible {room} {what}.")
 
     functions = len(term.design.table)
     if names := short_of_functions(posterior):

@@ -69,11 +69,9 @@ def plot_draws(fit: Any, covariates: Any = None, *, term: str | None = None, ax:
     Axes
     """
     posterior = Posterior.read(fit, term)
+    shown = candidates = _probable(posterior) if covariates is None else pick_to_plot(posterior.term, covariates)
     if covariates is None:
-        shown = _probable(posterior)
         shown = shown[np.sort(np.argsort(-posterior.inclusion_errors[shown], kind="stable")[:_MOST_SHOWN])]
-    else:
-        shown = pick_to_plot(posterior.term, covariates)
     chains = posterior.chains
     stripes = min(max(_MOST_STRIPES // chains, 1), len(posterior) // chains)
     stripe = np.arange(len(posterior)) * (chains * stripes) // len(posterior)
@@ -91,6 +89,9 @@ def plot_draws(fit: Any, covariates: Any = None, *, term: str | None = None, ax:
     ax.set_xticks(np.arange(chains) + 0.5, [str(chain) for chain in range(chains)])
     ax.set_xlabel(f"chain, each with its {len(posterior) // chains:,} draws in order")
     ax.tick_params(length=0)
+    if len(shown) < len(candidates):
+        note = f"the {len(shown)} of {len(candidates)} probable covariates with the largest Monte Carlo error"
+        ax.set_title(note, loc="right", fontsize="small", color="0.4")
     return ax
 
 

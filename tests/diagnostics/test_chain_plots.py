@@ -1,7 +1,5 @@
 """Trace and rank plots tolerate constants and ties, and still see chains that differ."""
 
-import re
-
 import arviz as az
 import numpy as np
 import pytest
@@ -11,8 +9,10 @@ from pacbayes import diagnostics
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def p_value(ax):
-    return float(re.match(r"p=([\d.]+)", ax.texts[0].get_text())[1])
+def leaves_envelope(ax):
+    edge = ax.collections[0].get_paths()[0].vertices
+    upper = np.unique(edge[edge[:, 1] > 0], axis=0)[:, 1]
+    return any((np.abs(line.get_ydata()) > upper).any() for line in ax.lines)
 
 
 def test_trace_draws_each_chain(fit):
@@ -37,14 +37,15 @@ def test_constants():
     assert [text.get_text() for text in diagnostics.plot_rank(trace)["size"].texts] == ["4 in every draw"]
 
 
-def test_ranks_of_sticky_integers_raise_an_alarm_only_if_the_chains_differ():
+@pytest.mark.parametrize("chains", [2, 4])
+def test_ranks_of_sticky_integers_raise_an_alarm_only_if_the_chains_differ(chains):
     rng = np.random.default_rng(0)
-    sticky = {f"size {index}": rng.poisson(0.5, (4, 200)).repeat(10, axis=1) for index in range(8)}
-    stuck = rng.poisson(0.5, (4, 2000)) + (np.arange(4) == 0)[:, None]
+    sticky = {f"size {index}": rng.poisson(0.5, (chains, 200)).repeat(10, axis=1) for index in range(8)}
+    stuck = rng.poisson(0.5, (chains, 2000)) + (np.arange(chains) == 0)[:, None]
     healthy = diagnostics.plot_rank(az.from_dict({"posterior": sticky}))
     # At a level of 1%, two alarms in eight have a chance of 0.003.
-    assert sum(p_value(ax) < 0.01 for ax in healthy.values()) <= 1
-    assert p_value(diagnostics.plot_rank(az.from_dict({"posterior": {"size": stuck}}))["size"]) < 0.01
+    assert sum(leaves_envelope(ax) for ax in healthy.values()) <= 1
+    assert leaves_envelope(diagnostics.plot_rank(az.from_dict({"posterior": {"size": stuck}}))["size"])
 
 
 def test_ranks_need_two_chains(fit):
