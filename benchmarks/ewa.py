@@ -69,7 +69,7 @@ def _scores(quick: bool) -> list[dict]:
     """One row per noisy copy of each case, with errors in units of σ². No method is told σ."""
     rng, rows = np.random.default_rng(0), []
     for group, make in SETS.items():
-        for name, truth, sigma in [] if quick and group == "wider images" else make():
+        for name, truth, sigma in make() if not quick or group.startswith(("reference", "held-out")) else []:
             for _ in range(1 if truth.ndim == 2 else 2 if quick else 20):
                 y = rng.normal(truth, sigma)
                 fits = {mode: denoise(y, mode=mode) for mode in ("tuned", "theorem")}
@@ -226,9 +226,9 @@ def _bumps(n: int) -> np.ndarray:
 
 
 def _seconds(call: Callable, least_repeats: int = 1) -> float:
-    """The least CPU time of as many calls as fit in a third of a second, after one that loads compiled code."""
+    """The least CPU time of as many calls as fit in a tenth of a second, after one that loads compiled code."""
     times = []
-    while len(times) <= least_repeats or sum(times[1:]) < 1 / 3:
+    while len(times) <= least_repeats or sum(times[1:]) < 0.1:
         start = time.process_time()
         call()
         times.append(time.process_time() - start)

@@ -69,8 +69,8 @@ def subset_model(
     ``part`` names the dimension of J, ``rank`` is what each entry adds to the size, and ``posterior`` is the exact
     law of J in this model.
     """
-    names = {SUBSET, SIZE, EXACT_INCLUSION, part, "mu", "y", "chain", "draw"}
-    # PyMC refuses a dimension that is named like a variable, as an image's "y" often is.
+    names = {SUBSET, SIZE, EXACT_INCLUSION, part, "mu", "y", "chain", "draw", "sample"}
+    # PyMC refuses a dimension that is named like a variable, as an image's "y" often is, and ArviZ reserves three.
     coords = {f"{dim}_" if dim in names else str(dim): y[dim].to_numpy() for dim in y.dims}
     dims = tuple(coords)
     with pm.Model(coords=coords | {part: np.arange(slopes.size)}, model=None) as model:

@@ -12,8 +12,8 @@ from .projection import ProjectionEWA
 _SHIFTS = 32
 # The shifts of an image lie on a lattice with these generators, which keeps them apart at every scale.
 _LATTICE = (1, 7)
-# The band's constants minimise its interval score over signals and images of many kinds.
-_NOISE_INFLATION = 2.0
+# The band's constants were fitted to its coverage and width on signals and images of many kinds.
+_INFLATION = 1.75
 _RESIDUAL_WINDOW = {1: 129, 2: 13}
 
 
@@ -32,8 +32,10 @@ def denoise_by_shifts(y: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarr
         squared_residual += dropped**2 / _SHIFTS
         kept_noise += _roll(probe, -shift) ** 2 / _SHIFTS
     kept_noise = uniform_filter(kept_noise, 3)
-    missed = np.maximum(uniform_filter(residual**2 + kept_noise - 1, _RESIDUAL_WINDOW[y.ndim]), 0)
-    variance = _NOISE_INFLATION * kept_noise + squared_residual - residual**2 + missed
+    excess = residual**2 + kept_noise - 1
+    # A window is too small to show faint detail, so the mean over everything is the least that any place is allowed.
+    missed = np.maximum(uniform_filter(excess, _RESIDUAL_WINDOW[y.ndim]), max(excess.mean(), 0))
+    variance = _INFLATION * (kept_noise + squared_residual - residual**2) + missed
     return y - sigma * residual, sigma * np.sqrt(np.maximum(variance, 0))
 
 

@@ -138,7 +138,7 @@ def test_a_wild_value_spoils_nothing_else():
 
 
 def test_integers_come_back_as_unclipped_floats():
-    y = (128 + 20 * noisy(demo("Blocks", 1, 400))).astype(np.uint8)
+    y = (100 + 8 * noisy(demo("Blocks", 4, 1000))).astype(np.uint8)
     np.testing.assert_array_equal(denoise(y).estimate, denoise(y.astype(float)).estimate, strict=True)
     assert denoise(np.array([-300, 70_000] * 20), 1).estimate[:2] == pytest.approx([-300, 70_000], abs=1)
 
