@@ -49,7 +49,7 @@ def additive_report(trace: xr.DataTree) -> Report:
 def _how_to_sample_longer(trace: xr.DataTree) -> str:
     if trace["posterior"].attrs.get("inference_library") == "pacbayes":
         return "Raise the estimator's `draws`, `tune` or `max_thin`."
-    return "Raise `draws` and `tune`, or pass step=SubspaceCarlinChib(thin=5) to pm.sample."
+    return "Raise `draws` and `tune`, or pass step=SubspaceCarlinChib(thin=16) to pm.sample."
 
 
 def _mixing(trace: xr.DataTree, posteriors: list[Posterior]) -> Mixing:

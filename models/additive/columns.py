@@ -12,7 +12,7 @@ _LEVELS = np.linspace(0.05, 0.95, 19)
 _UNEVENNESS = 0.3
 # Values this many central ranges beyond the central range do not stretch the curve's resolution.
 _FENCE = 3.0
-_WARP_RATES = np.array([3.0, 6.0, 12.0, 30.0, 100.0, 300.0, 1000.0])
+_WARP_RATES = np.array([0.1, 3.0, 6.0, 12.0, 30.0, 100.0, 300.0, 1000.0])
 # A function that barely varies over the training values is not blown up to unit variance between them.
 _LEAST_VARIANCE = 0.01
 _CHUNK_VALUES = 2**22
@@ -25,17 +25,16 @@ def fit_design(values: Floats, weight: Floats, levels: dict[int, int], dictionar
     as w copies of it.
     """
     table, covariates = dictionary.tabulate(), values.shape[1]
-    counted, weight = (values, weight) if weight.all() else (np.asfortranarray(values[weight > 0]), weight[weight > 0])
     layout, mapping = np.zeros((covariates, 6), np.int32), np.zeros((covariates, 9))
-    step = max(_CHUNK_VALUES // len(counted), 1)
+    step = max(_CHUNK_VALUES // len(values), 1)
     for first in range(0, covariates, step):
         part = slice(first, first + step)
-        _map_columns(np.sort(counted[:, part].T), dictionary, len(table), layout[part], mapping[part])
+        _map_columns(np.sort(values[:, part].T), dictionary, len(table), layout[part], mapping[part])
 
     shares = [np.zeros(1)]
     start = 1
     for column in sorted({*levels, *np.flatnonzero(layout[:, fields.INDICATORS])}):
-        codes = counted[:, column]
+        codes = values[:, column]
         if column in levels:
             share = np.bincount(codes.astype(int), weight) / weight.sum() if levels[column] > 1 else np.zeros(0)
             layout[column] = 0
@@ -57,9 +56,9 @@ def fit_design(values: Floats, weight: Floats, levels: dict[int, int], dictionar
     mixing[:, fields.OF_TABLE] = 1
     if dictionary.adapts:
         mixing[:, [fields.OF_TABLE, fields.OF_LINE], 0] = 0, 1
-    design = Design(np.empty((0, 0)), layout, mapping, mixing, table, np.concatenate(shares))
-    _normalize(with_values(design, counted), weight, dictionary.adapts)
-    return with_values(design, values)
+    design = with_values(Design(values, layout, mapping, mixing, table, np.concatenate(shares)), values)
+    _normalize(design, weight, dictionary.adapts)
+    return design
 
 
 def given_design(values: Floats) -> Design:
@@ -93,14 +92,14 @@ def _map_columns(ordered: Floats, dictionary: AnyDictionary, functions: int, lay
     if dictionary.adapts:
         unevenness = np.abs((quantiles[:, 1:-1] - least[:, None]) / span[:, None] - _LEVELS).max(axis=1)
         uneven = np.flatnonzero((unevenness > _UNEVENNESS) & (distinct > 3))
-        centre[uneven], rate[uneven], low[uneven], high[uneven] = _choose_warps(quantiles[uneven])
+        centre[uneven], rate[uneven], low[uneven], high[uneven] = _choose_warps(quantiles[uneven], ordered[uneven])
         layout[uneven, fields.LAG] = 1
     mapping[:, fields.WARP_CENTRE], mapping[:, fields.WARP_RATE] = centre, rate
     mapping[:, fields.ORIGIN] = low - dictionary.margin * (high - low)
     mapping[:, fields.STRETCH] = 1 / ((1 + 2 * dictionary.margin) * (high - low))
 
 
-def _choose_warps(quantiles: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _choose_warps(quantiles: Floats, values: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """The mildest asinh(rate * (x - centre)) that evens a column out, and the warped ends of its range.
 
     Centred at an end, it acts as a logarithm; centred at the median, it draws in both tails.
@@ -109,8 +108,8 @@ def _choose_warps(quantiles: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     # In a short column the outer quantiles are the extremes themselves, which a fence must not rest on.
     lower = np.where(inner > quantiles[:, :1], inner, np.inf).min(axis=1)
     upper = np.where(inner < quantiles[:, -1:], inner, -np.inf).max(axis=1)
-    least = np.maximum(quantiles[:, 0], lower - _FENCE * (upper - lower))
-    most = np.minimum(quantiles[:, -1], upper + _FENCE * (upper - lower))
+    is_tame = np.abs(values - (lower + upper)[:, None] / 2) <= (_FENCE + 0.5) * (upper - lower)[:, None]
+    least, most = values.min(axis=1, where=is_tame, initial=np.inf), values.max(axis=1, where=is_tame, initial=-np.inf)
     points = np.clip(quantiles, least[:, None], most[:, None])
     best, chosen = np.full(len(points), np.inf), np.zeros((4, len(points)))
     for relative_rate in _WARP_RATES:

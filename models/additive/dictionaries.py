@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import eval_sh_legendre
 
 from ...samplers.additive.jit import Floats
 from .arguments import check_count
@@ -16,9 +17,10 @@ _GRID = 2049
 class Splines:
     """The default dictionary: x itself, then the smoothest eigenfunctions of the natural cubic spline penalty.
 
-    Each function is centred, made orthogonal to x and scaled to unit variance on the training rows. Curves continue
-    linearly for a quarter of the range beyond the data, then stay flat. A skewed or heavy-tailed column is first
-    warped toward even spacing, and has the warped value as its second function.
+    The first two of these give way to the quadratic and the cubic that they resemble, so that a curve can still bend at
+    the ends of its range. Each function is centred, made orthogonal to x and scaled to unit variance on the training
+    rows. Curves continue linearly for a quarter of the range beyond the data, then stay flat. A skewed or heavy-tailed
+    column is first warped toward even spacing, and has the warped value as its second function.
 
     Parameters
     ----------
@@ -43,7 +45,8 @@ class Splines:
         root -= sign * 2 * np.exp(-root)
 
         def modes(t: Floats) -> Floats:
-            return np.cos(root * t) - np.sin(root * t) + np.exp(-root * t) - sign * np.exp(-root * (1 - t))
+            beam = np.cos(root * t) - np.sin(root * t) + np.exp(-root * t) - sign * np.exp(-root * (1 - t))
+            return np.vstack([2 * eval_sh_legendre([[2], [3]], t), beam[2:]])[: self.size - 1]
 
         slope = (modes(inside + 1e-6) - modes(inside - 1e-6)) / 2e-6
         return np.vstack([position, modes(inside) + slope * (position - inside)])

@@ -21,7 +21,7 @@ _KINDS = {
     "quantile": losses.QUANTILE,
 }
 _DEGREES_OF_FREEDOM = 4.0
-_LOGIT_UNIT = 4.0
+_LOGIT_UNIT = 2.0
 # Below this share of y's spread, a noise level would drown the Gram matrices in rounding error.
 _SCALE_FLOOR = 1e-5
 
@@ -66,6 +66,16 @@ class Family:
     def is_discrete(self) -> bool:
         return self.is_count or self.name == "bernoulli"
 
+    @property
+    def power(self) -> float:
+        """The power of the likelihood in the posterior.
+
+        The quantile loss is no model of the noise, and at full power it is too sure of itself: three times in variance
+        at the 0.9 level. This power gives the posterior the estimator's sampling variance when the noise is normal.
+        """
+        level = self.quantile
+        return float(stats.norm.pdf(stats.norm.ppf(level)) ** 2 / (level * (1 - level))) if level else 1.0
+
     def read_response(self, y: Any, rows: int) -> Floats:
         values = _read_vector(y, "y", rows)
         if self.name == "bernoulli":
@@ -80,7 +90,7 @@ class Family:
         total, mean = float(weight.sum()), float(np.average(y, weights=weight))
         if self.name == "bernoulli":
             return Scales(
-                float(special.logit((total * mean + 0.5) / (total + 1))), 2 * _LOGIT_UNIT, 1.0, 0.0, _LOGIT_UNIT
+                float(special.logit((total * mean + 0.5) / (total + 1))), 5 * _LOGIT_UNIT, 1.0, 0.0, _LOGIT_UNIT
             )
         if self.is_count:
             floor, spread = (1.0, 0.0) if self.name == "poisson" else (1e-3, 1.0)
@@ -96,12 +106,18 @@ class Family:
             return Scales(offset, 5 * spread, (total / (2 * self.delta)) ** 0.5, 0.0, spread)
         return Scales(offset, 5 * spread, _SCALE_FLOOR * spread, spread, spread)
 
+    def effective_rows(self, y: Floats, weight: Floats) -> float:
+        """How many rows the default prior on |S| counts. A yes or a no says less than a number does."""
+        total = float(weight.sum())
+        share = (weight @ y + 0.5) / (total + 1)
+        return total * share * (1 - share) if self.name == "bernoulli" else total * self.power
+
     def loss(self, y: Floats, weight: Floats, scales: Scales) -> losses.Loss:
         shape = self.quantile or _DEGREES_OF_FREEDOM
         return losses.Loss(
             _KINDS[self.name],
             y,
-            weight,
+            self.power * weight,
             scales.offset,
             scales.intercept_sd**-2,
             shape,
@@ -147,8 +163,9 @@ class Family:
         return (level / (1 - level)) ** 0.5, (level * (1 - level)) ** 0.5
 
     def log_likelihood(self, y: Floats, predictor: Floats, scale: Any) -> Floats:
+        """Each row's term in the log posterior."""
         law = self.law(predictor, scale)
-        return law.logpmf(y) if self.is_discrete else law.logpdf(y)
+        return self.power * (law.logpmf(y) if self.is_discrete else law.logpdf(y))
 
     def inverse_link(self, predictor: Any) -> Any:
         """The probability, the mean or the quantile, for an array or a PyTensor variable."""

@@ -3,10 +3,12 @@
 import numpy as np
 
 from ...samplers.additive.functions import functions_of
+from .regression import likelihood_of
 from .trace import Posterior
 
 _MOST_AT_CAP = 0.01
 _TAIL_FUNCTIONS = 2
+_LEAST_RADIUS = 0.25
 
 
 def cap_binds(posterior: Posterior) -> bool:
@@ -34,7 +36,11 @@ def short_of_functions(posterior: Posterior) -> list[str]:
 
 def ball_binds(posterior: Posterior) -> bool:
     """Under the prior, (‖θ‖₁ / C)^d is uniform. It crowds toward 1 when the data push outward."""
-    radius, blocks = posterior.term.prior.radius[0], posterior.blocks
+    term, blocks = posterior.term, posterior.blocks
+    radius = term.prior.radius[0]
+    # In a ball far smaller than y, the posterior is nearly the prior, and does not crowd.
+    if term.regression and not term.given_functions and radius < _LEAST_RADIUS * likelihood_of(term)[1].unit:
+        return True
     if np.isinf(radius) or len(blocks.draw) == 0:
         return False
     block, function = functions_of(blocks)

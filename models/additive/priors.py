@@ -13,12 +13,14 @@ from ...samplers.additive.prior import Prior, log_binomial
 from .arguments import check_positive
 
 DEFAULT_MAX_SIZE = 50
-_SIZE_RATIO = 0.95
-_ORDER_RATIO = 0.95
+_SIZE_RATIO = 0.99
+_ORDER_RATIO = 0.9
 
 
 class SlabClass(NamedTuple):
-    """One kind of effect. Coefficient k has standard deviation ``scale * size / (1 + ((k - 1) / knee)**2) ** (decay / 2)``.
+    """One kind of effect.
+
+    Coefficient k has the standard deviation ``scale * size / (1 + ((k - 1) / knee)**2) ** (decay / 2)``.
 
     Attributes
     ----------
@@ -38,12 +40,39 @@ class SlabClass(NamedTuple):
 
 DEFAULT_CLASSES = (
     SlabClass(0.1, linear=1.0, weight=0.3),
-    SlabClass(0.35, linear=1.0, weight=0.7),
-    SlabClass(0.09, decay=3.0, knee=2.7, weight=0.2),
-    SlabClass(0.33, decay=2.7, knee=2.7, weight=0.2),
-    SlabClass(0.58, decay=2.7, knee=2.0, weight=0.2),
+    SlabClass(0.55, linear=1.0, weight=1.0),
+    SlabClass(0.2, decay=3.0, knee=3.0, weight=0.5),
+    SlabClass(0.4, decay=3.0, knee=3.0, weight=0.5),
+    SlabClass(0.5, decay=3.0, knee=1.5, weight=0.5),
     SlabClass(8.0, decay=4.0, knee=0.6, weight=0.03, linear=0.3),
 )
+
+
+class ModelPrior(NamedTuple):
+    """The prior on models: P(S) ∝ size_ratio^|S| · exp(-crowding · |S|²) / C(p, |S|), and order_ratio^m for order m.
+
+    Attributes
+    ----------
+    size_ratio, crowding, order_ratio : float
+    normalized : bool
+        Whether each active covariate's law on orders sums to 1.
+    by_class : bool
+        Whether order 1 has the probability that the slab class gives it.
+    """
+
+    size_ratio: float
+    crowding: float
+    order_ratio: float
+    normalized: bool
+    by_class: bool
+
+
+def model_prior(alpha: float | None, beta: float | None, rows: float) -> ModelPrior:
+    """The paper's α^(-|S|) / C(p, |S|) · β^(-d), with the default in place of either that is not given."""
+    # Among very many columns, some large set always fits the noise. Crowding keeps the chain out of such sets.
+    size = (_SIZE_RATIO, 0.5 / rows) if alpha is None else (1 / check_positive("alpha", alpha), 0.0)
+    order_ratio = _ORDER_RATIO if beta is None else 1 / check_positive("beta", beta)
+    return ModelPrior(*size, order_ratio, normalized=alpha is None or beta is None, by_class=beta is None)
 
 
 @dataclass(frozen=True)
@@ -114,18 +143,18 @@ def tabulate_prior(
     unit: float,
     layout: Integers,
     forced: Sequence[int],
-    alpha: float | None,
-    beta: float | None,
+    models: ModelPrior,
     max_size: int,
 ) -> Prior:
-    """The tables of π(m, θ) ∝ α^(-|S|) / C(p, |S|) · β^(-d) · π_m(θ), or of the default where they are not given."""
+    """The tables of the joint prior π(m, θ), as the sampler reads them."""
     is_ball = isinstance(prior, UniformBall)
     classes = [SlabClass(1.0, linear=0.3)] if is_ball else prior.classes
     max_order, is_forced = layout[:, MAX_ORDER].astype(np.int64), np.zeros(len(layout), np.int64)
     is_forced[list(forced)] = 1
     optional = (max_order > 0) & (is_forced == 0)
     cap = min(max_size, int(optional.sum()))
-    sizes, ratio = np.arange(cap + 1), _SIZE_RATIO if alpha is None else 1 / alpha
+    sizes = np.arange(cap + 1)
+    log_size = sizes * np.log(models.size_ratio) - models.crowding * sizes**2 - log_binomial(int(optional.sum()), sizes)
 
     widths = block_widths(layout)
     dimensions = np.arange(widths[is_forced > 0].sum() + np.sort(widths[optional])[::-1][:cap].sum() + 1)
@@ -138,8 +167,8 @@ def tabulate_prior(
         base=layout[:, BASE].astype(np.int64),
         max_order=max_order,
         forced=is_forced,
-        log_size=np.append(sizes * np.log(ratio) - log_binomial(int(optional.sum()), sizes), -np.inf),
-        log_order=_log_order(classes, top, beta, normalize=alpha is None or beta is None),
+        log_size=np.append(log_size, -np.inf),
+        log_order=_log_order(classes, top, models),
         concentration=np.ascontiguousarray(weight),
         precision=sd**-2,
         log_dimension=log_ball if is_ball else np.zeros(len(dimensions)),
@@ -147,14 +176,13 @@ def tabulate_prior(
     )
 
 
-def _log_order(classes: Sequence[SlabClass], top: int, beta: float | None, normalize: bool) -> Floats:
+def _log_order(classes: Sequence[SlabClass], top: int, models: ModelPrior) -> Floats:
     """Normalised, the law on orders gives a column with few functions the same prior odds as any other."""
     table = np.full((top + 1, len(classes), top + 1), -np.inf)
-    log_ratio = np.log(_ORDER_RATIO) if beta is None else -np.log(beta)
     for highest in range(1, top + 1):
-        weights = log_ratio * np.arange(1, highest + 1)
-        table[highest, :, 1 : highest + 1] = weights - normalize * np.logaddexp.reduce(weights)
-        if beta is None and highest > 1:
+        weights = np.log(models.order_ratio) * np.arange(1, highest + 1)
+        table[highest, :, 1 : highest + 1] = weights - models.normalized * np.logaddexp.reduce(weights)
+        if models.by_class and highest > 1:
             linear = np.array([slab.linear for slab in classes])
             with np.errstate(divide="ignore"):
                 table[highest, :, 1] = np.log(linear)

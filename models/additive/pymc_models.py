@@ -14,7 +14,7 @@ from ...samplers.additive.variables import KnownLikelihood, State, StateRV, Term
 from .families import Family, read_weights
 from .priors import GaussianSlab, UniformBall
 from .regression import MOST_STORED_ROWS, Regression, build_regression, likelihood_of
-from .term import Term, build_term
+from .term import Term, build_term, read_covariates
 from .trace import choose_term
 
 
@@ -56,7 +56,8 @@ def SparseAdditive(
     full_name = model.name_for(name)
     names = full_name, f"{full_name}_X", dims or f"{full_name}_row"
     options = {"alpha": alpha, "beta": beta, "dictionary": dictionary, "max_size": max_size, "forced": forced}
-    term = build_term(names, X, None, None, prior=prior, **options)
+    schema, table = read_covariates(X)
+    term = build_term(names, schema, table, np.ones(len(table)), len(table), None, prior=prior, **options)
     values, _ = _add_term(model, term, f"{full_name}_size")
     return pm.Deterministic(name, values, dims=term.row_dim) if term.design.rows <= MOST_STORED_ROWS else values
 
@@ -96,7 +97,7 @@ def sparse_additive_model(
         π_m. By default, a slab scaled to y.
     alpha, beta : float, optional
         Given together, they mean exactly the formula above. If either is left out, the law of an active covariate's
-        order is normalised, and P(|S| = s) ∝ α^(-s).
+        order is normalised, so that P(|S| = s) ∝ α^(-s). Without `alpha`, P(|S| = s) ∝ 0.99^s exp(-s² / 2n).
     delta : float, optional
         A fixed temperature δ, which acts as a noise variance of n / (2δ). Predictive widths and LOO then follow δ and
         not the noise. By default the noise level is learned.
@@ -134,15 +135,16 @@ def regression_model(regression: Regression) -> pm.Model:
         if term.design.rows <= MOST_STORED_ROWS:
             pm.Deterministic("mu", family.inverse_link(predictor), dims="row")
         distribution, arguments = family.distribution(predictor, scale)
-        is_gaussian = family.name == "gaussian"
-        losses = (response - predictor) ** 2 if is_gaussian else -pm.logp(distribution.dist(**arguments), response)
+        log_likelihood = family.power * pm.logp(distribution.dist(**arguments), response)
+        losses = (response - predictor) ** 2 if family.name == "gaussian" else -log_likelihood
         pm.Deterministic("risk", (weight * losses).sum() / weight.sum())
-        if (regression.weight == 1).all():
+        if family.power == 1 and (regression.weight == 1).all():
             distribution("y", **arguments, observed=response, dims="row")
         else:
             _weighted_likelihood(family, predictor, scale, weight, response)
     factors = model.basic_RVs + model.potentials
-    known = KnownLikelihood(model, factors, regression.target.loss, response, weight, state, intercept, learned)
+    loss = family.loss(regression.response, regression.weight, scales)
+    known = KnownLikelihood(model, factors, loss, response, weight, family.power, state, intercept, learned)
     for variable in known.variables:
         variable.tag.known_likelihood = known
     return model
@@ -154,7 +156,7 @@ def _weighted_likelihood(family: Family, predictor: Any, scale: Any, weight: Any
         return distribution.dist(**arguments, size=size)
 
     def logp(value: Any, predictor: Any, scale: Any) -> Any:
-        return weight * pm.logp(dist(predictor, scale), value)
+        return family.power * weight * pm.logp(dist(predictor, scale), value)
 
     pm.CustomDist("y", predictor, scale, dist=dist, logp=logp, observed=response, dims="row").tag.is_weighted = True
 

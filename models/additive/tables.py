@@ -6,6 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from ...samplers.additive.jit import Floats
 from .arguments import check_memory
 
 MOST_LEVELS = 500
+# Warnings point at the first line outside these folders, which is the user's.
+_LIBRARY = tuple(str(Path(__file__).parents[2] / folder) for folder in ("models", "diagnostics"))
 _PLAIN_NUMBER = re.compile(r"[-+−]?[$€£]?\s*\d[\d.,'\s]*[%$€£]?")
 _NUMBER_WITH_UNIT = re.compile(r"[-+−<>]?\d[\d.,]*\s*(?!(st|nd|rd|th)$)[^\W\d][^\s\d]{0,9}[23]?")
 _CODE = re.compile(r"0\d+")
@@ -158,7 +161,7 @@ def _other_than_numbers(frame: pd.DataFrame) -> list[int]:
 def _label(value: Any) -> str | None:
     """A level's name. 1, 1.0 and "1 " are the same level, and blank text is missing."""
     if isinstance(value, dict | list | set):
-        raise TypeError(f"Each entry of X is an argument that must be a string or a number, not {value!r}.")
+        raise TypeError(f"In each cell of X, the argument must be a string or a number, not {value!r}.")
     if pd.isna(value):
         return None
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip() or None
@@ -203,7 +206,7 @@ def _levels(labels: list[str | None], name: str) -> list[str | None]:
     if len(levels) > max(0.7 * present, _FEW_LABELS) or (len(levels) == len(labels) > 4):
         warnings.warn(
             f"Column {name!r} has a different value in nearly every row, like an identifier, so it is left out.",
-            stacklevel=2,
+            skip_file_prefixes=_LIBRARY,
         )
         return []
     if len(levels) > MOST_LEVELS:
@@ -240,7 +243,7 @@ def _codes(labels: list[str | None], levels: list[str | None], name: str, warn: 
     if warn and levels and unseen:
         warnings.warn(
             f"Column {name!r} has levels not seen in training ({list_names(unseen)}). They get its average effect.",
-            stacklevel=2,
+            skip_file_prefixes=_LIBRARY,
         )
     return [code.get(label, np.nan) for label in labels]
 

@@ -12,10 +12,19 @@ import xarray as xr
 from ...samplers.additive.design import MAX_ORDER, Design, with_values
 from ...samplers.additive.jit import Floats
 from ...samplers.additive.prior import Prior
-from .arguments import check_count, check_memory, check_positive
+from .arguments import check_count, check_memory
 from .columns import fit_design, given_design
 from .dictionaries import resolve_dictionary
-from .priors import DEFAULT_MAX_SIZE, GaussianSlab, SlabClass, UniformBall, prior_unit, tabulate_prior
+from .priors import (
+    DEFAULT_MAX_SIZE,
+    GaussianSlab,
+    ModelPrior,
+    SlabClass,
+    UniformBall,
+    model_prior,
+    prior_unit,
+    tabulate_prior,
+)
 from .tables import Schema, encode_table, list_names, read_table, refuse_too_large
 
 # The dimensions of the design's fields after the first, each prefixed with the term's name in a trace.
@@ -57,8 +66,7 @@ class Term:
     dictionary_name: str
     coefficient_prior: GaussianSlab | UniformBall
     unit: float
-    alpha: float | None
-    beta: float | None
+    model_prior: ModelPrior
     max_size: int
     forced: list[int]
     regression: dict[str, Any] | None = None
@@ -66,7 +74,7 @@ class Term:
     @cached_property
     def prior(self) -> Prior:
         prior = tabulate_prior(
-            self.coefficient_prior, self.unit, self.design.layout, self.forced, self.alpha, self.beta, self.max_size
+            self.coefficient_prior, self.unit, self.design.layout, self.forced, self.model_prior, self.max_size
         )
         what = f"A model of up to {prior.coefficients:,} coefficients"
         check_memory(what, 7 * prior.coefficients**2, 24, "Lower `max_size` or the dictionary's size.")
@@ -98,10 +106,11 @@ class Term:
             )
         # PyMC copies only numbers into constant_data, so the text travels as a coordinate.
         variables[f"{self.name}_format"] = Constant((f"{self.name}_{_DESCRIPTION}",), np.ones(1, np.int32))
-        plain = ("data_name", "row_dim", "given_functions", "dictionary_name", "unit", "alpha", "beta", "max_size")
+        plain = ("data_name", "row_dim", "given_functions", "dictionary_name", "unit", "max_size")
         description = {field: getattr(self, field) for field in (*plain, "forced", "regression")} | {
             "schema": {"named": self.schema.named, "levels": self.schema.levels, "dates": self.schema.dates},
             "coefficient_prior": asdict(self.coefficient_prior),
+            "model_prior": self.model_prior._asdict(),
         }
         text = json.dumps(description, default=float)
         return variables, {data_dims[1]: self.schema.names, f"{self.name}_{_DESCRIPTION}": [text]}
@@ -121,6 +130,7 @@ class Term:
             schema=Schema(constants[f"{name}_covariate"].to_numpy().tolist(), schema["named"], levels, schema["dates"]),
             design=with_values(Design(values, *arrays), values),
             coefficient_prior=read_prior(prior),
+            model_prior=ModelPrior(**fields.pop("model_prior")),
             **fields,
         )
 
@@ -147,14 +157,20 @@ def _read_given(X: Any) -> Floats:
     return values
 
 
-def _is_given(X: Any) -> bool:
-    return np.ndim(X[:1]) == 3 if isinstance(X, list) else getattr(X, "ndim", 2) == 3
+def read_covariates(X: Any, counted: Any = slice(None)) -> tuple[Schema, Floats]:
+    """Encode a table, with the schema of its `counted` rows, or check an (n, p, K) array of dictionary values."""
+    if (np.ndim(X[:1]) if isinstance(X, list) else getattr(X, "ndim", 2)) != 3:
+        return read_table(X, counted)
+    values = _read_given(X)
+    return Schema([f"x{position}" for position in range(values.shape[1])], False, {}, []), values
 
 
 def build_term(
     names: tuple[str, str, str],
-    X: Any,
-    weight: Floats | None,
+    schema: Schema,
+    values: Floats,
+    weight: Floats,
+    effective_rows: float,
     default_unit: float | None,
     *,
     prior: GaussianSlab | UniformBall,
@@ -164,22 +180,17 @@ def build_term(
     max_size: int | None,
     forced: Sequence[Any] | None,
 ) -> Term:
-    """Check the arguments, read the table and fit the dictionary. `names` are the first three fields of `Term`."""
-    unit = prior_unit(prior, default_unit)
-    alpha = None if alpha is None else check_positive("alpha", alpha)
-    beta = None if beta is None else check_positive("beta", beta)
+    """Check the arguments, and fit the dictionary to rows of positive weight. `names` are `Term`'s first fields."""
+    unit, models = prior_unit(prior, default_unit), model_prior(alpha, beta, effective_rows)
     max_size = DEFAULT_MAX_SIZE if max_size is None else check_count("max_size", max_size)
-    if _is_given(X):
+    if values.ndim == 3:
         if dictionary is not None:
             raise ValueError("`dictionary` does not apply when X is an (n, p, K) array of dictionary values.")
-        values = _read_given(X)
-        schema = Schema([f"x{position}" for position in range(values.shape[1])], False, {}, [])
         design, given_functions, dictionary_name = given_design(values), values.shape[2], "given"
     else:
         dictionary = resolve_dictionary("splines" if dictionary is None else dictionary)
-        schema, values = read_table(X, slice(None) if weight is None or weight.all() else weight > 0)
         levels = {position: len(labels) for position, labels in schema.levels.items()}
-        design = fit_design(values, np.ones(len(values)) if weight is None else weight, levels, dictionary)
+        design = fit_design(values, weight, levels, dictionary)
         given_functions, dictionary_name = 0, type(dictionary).__name__
     positions = sorted(set(schema.positions(() if forced is None else forced, "forced")))
     empty = [schema.names[position] for position in positions if design.layout[position, MAX_ORDER] == 0]
@@ -187,4 +198,4 @@ def build_term(
         raise ValueError(
             f"`forced` has {list_names(empty)}, which is constant or an identifier and can have no effect."
         )
-    return Term(*names, schema, design, given_functions, dictionary_name, prior, unit, alpha, beta, max_size, positions)
+    return Term(*names, schema, design, given_functions, dictionary_name, prior, unit, models, max_size, positions)

@@ -22,7 +22,8 @@ DEFAULT_TUNE = 300
 _WINDOWS = 24
 _SETTLED_WINDOWS = 7
 _RECORDED = 50
-_MOVE_CUMULATIVE = np.array([0.36, 0.72, 0.86, 1.0])
+# A sweep's adds, deletes, swaps and adjusts: a fixed number, and a number for each active covariate.
+_FIXED_MOVES, _MOVES_PER_COVARIATE = np.array([5, 5, 1, 0.1]), np.array([1.2, 1.2, 0.25, 0.3])
 # Past this many values in X, a scan of all covariates costs more than a window of sweeps, so some windows skip it.
 _COSTLY_SCAN = 1_000_000
 
@@ -73,7 +74,8 @@ class Chain:
         self._batch = 1
         self._root_weight, self._precision = np.ones(design.rows), 1.0
         self.refit_working()
-        self._set_proposals(size=2.0, first_order_share=0.2)
+        self._frequency = np.zeros(len(prior.base))
+        self._set_proposals(size=2.0, first_order_share=0.0)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_work"}
@@ -129,17 +131,19 @@ class Chain:
         prior, links = self.target.prior, self._links
         chance = offer_chances(prior, self._interest)
         cumulative = np.cumsum(chance)
-        moves = int(24 + 7 * size)
+        counts = np.cumsum(_FIXED_MOVES + _MOVES_PER_COVARIATE * size)
+        moves = int(counts[-1])
         is_exact = self._working.quadratic and np.isinf(prior.radius[0])
         batch = moves if is_exact else min(self._batch, moves)
         self.proposals = Proposals(
             chance=chance,
             cumulative=cumulative / cumulative[-1],
+            doubt=np.clip(3 * (1 - self._frequency), 0.1, 1),
             first_neighbour=links.indptr.astype(np.int64),
             neighbour=links.indices.astype(np.int64),
             neighbour_chance=links.data,
-            move_cumulative=_MOVE_CUMULATIVE,
-            first_order_share=first_order_share,
+            move_cumulative=counts / counts[-1],
+            first_order_share=np.array([1.0, 1.0, 1.0, 0.0]) * first_order_share,
             subspace=self.subspace,
             batches=-(-moves // batch),
             batch=batch,
@@ -185,6 +189,7 @@ class Chain:
             self._interest = 0.7 * self._interest + 0.3 * scanned
         frequency = np.bincount(blocks.covariate, minlength=len(prior.base)) / count
         self._interest += 0.3 * count / (count + 20) * np.maximum(frequency - self._interest, 0)
+        self._frequency += count / (count + 20) * (frequency - self._frequency)
         if left in (0, 9):
             self._links = find_neighbours(design, prior, offer_chances(prior, self._interest))
         if loss.kind != GAUSSIAN:
@@ -199,4 +204,4 @@ class Chain:
                 self._batch * 2 if taken > 0.85 * offered else max(self._batch // (1 + (taken < 0.6 * offered)), 1)
             )
         first_order = (np.sum(blocks.order == 1) + 1) / (len(blocks.order) + 2)
-        self._set_proposals(size, float(np.clip(first_order, 0.2, 0.85)))
+        self._set_proposals(size, float(np.clip(first_order, 0.5, 0.85)))

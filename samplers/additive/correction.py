@@ -81,6 +81,33 @@ def slice_coefficients(work: Workspace, loss: Loss, true_likelihood: bool, rng: 
 
 
 @inner
+def slice_stretch(work: Workspace, loss: Loss, rng: np.random.Generator) -> None:
+    """Slice sampling of a factor that multiplies the whole predictor (Liu & Sabatti's generalised Gibbs step).
+
+    When classes are nearly separable, the data fix the predictor's direction but hardly its length.
+    """
+    active, size = work.active, dimension(work.active)
+    mean, whitened, current = active.mean[:size], active.whitened[:size], work.before_move.whitened[:size]
+    copy_into(current, whitened)
+    origin = -loss.offset * active.factor[0, 0] * has_intercept(active)
+    level = work.scalars[REMAINDER] + dot(whitened, mean) - 0.5 * dot(whitened, whitened) - rng.standard_exponential()
+    low = -rng.random()
+    high = low + 1
+    for _ in range(_MOST_SHRINKS if size else 0):
+        trial = low + (high - low) * rng.random()
+        stretch = math.exp(trial)
+        for index in range(size):
+            whitened[index] = stretch * current[index]
+        whitened[0] += (1 - stretch) * origin
+        value = remainder(work, loss, True)
+        if value + dot(whitened, mean) - 0.5 * dot(whitened, whitened) + size * trial > level:
+            work.scalars[REMAINDER] = value
+            return
+        low, high = (trial, high) if trial < 0 else (low, trial)
+    copy_into(whitened, current)
+
+
+@inner
 def residual_squares(work: Workspace, loss: Loss) -> float:
     """The weighted residual sum of squares, from the factor alone."""
     active, size = work.active, dimension(work.active)

@@ -45,6 +45,7 @@ class Candidate(NamedTuple):
     schur, score : its Gram matrix and its product with the response, after projection
     ridge : its prior precisions
     factor, mean : the lower Cholesky factor of ``schur + diag(ridge)``, and `score` solved with it
+    inverse : the reciprocals of the factor's diagonal
     evidence : (width,) array
         Log Bayes factor for adding its first k + 1 functions.
     """
@@ -54,6 +55,7 @@ class Candidate(NamedTuple):
     score: Floats
     ridge: Floats
     factor: Floats
+    inverse: Floats
     mean: Floats
     evidence: Floats
 
@@ -67,9 +69,9 @@ def allocate_active(blocks: int, coefficients: int) -> Active:
 
 
 def allocate_candidate(width: int, coefficients: int) -> Candidate:
-    score, ridge, mean, evidence = np.zeros((4, width))
+    score, ridge, inverse, mean, evidence = np.zeros((5, width))
     schur, factor = np.zeros((2, width, width))
-    return Candidate(np.zeros((width, coefficients)), schur, score, ridge, factor, mean, evidence)
+    return Candidate(np.zeros((width, coefficients)), schur, score, ridge, factor, inverse, mean, evidence)
 
 
 @inlined
@@ -166,7 +168,7 @@ def project(
 @inner
 def factorize(candidate: Candidate, width: int) -> None:
     """One Cholesky factorisation gives the evidence for every order of the candidate."""
-    factor, evidence = candidate.factor, 0.0
+    factor, inverse, evidence = candidate.factor, candidate.inverse, 0.0
     for row in range(width):
         ridge, score = candidate.ridge[row], candidate.score[row]
         pivot = candidate.schur[row, row]
@@ -174,14 +176,15 @@ def factorize(candidate: Candidate, width: int) -> None:
             entry = candidate.schur[row, column]
             for inside in range(column):
                 entry -= factor[row, inside] * factor[column, inside]
-            entry /= factor[column, column]
+            entry *= inverse[column]
             factor[row, column] = entry
             pivot -= entry * entry
             score -= entry * candidate.mean[column]
         # The data's share of a pivot is negative only through rounding.
         pivot = max(pivot, 0.0) + ridge
         factor[row, row] = math.sqrt(pivot)
-        candidate.mean[row] = score / factor[row, row]
+        inverse[row] = 1 / factor[row, row]
+        candidate.mean[row] = score * inverse[row]
         evidence += 0.5 * (candidate.mean[row] ** 2 + math.log(ridge / pivot))
         candidate.evidence[row] = evidence
 

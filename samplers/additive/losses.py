@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from .jit import Floats, entry, inner
+from .jit import Floats, entry, inlined, inner
 
 GAUSSIAN, BERNOULLI, POISSON, NEGATIVE_BINOMIAL, STUDENT_T, QUANTILE, EXTERNAL = range(7)
 
@@ -58,26 +58,21 @@ def _external(key: int) -> float:
     return value
 
 
-@inner
-def _softplus(x: float) -> float:
-    return max(x, 0.0) + math.log(1 + math.exp(-abs(x)))
-
-
-@inner
-def _row_fit(kind: int, response: float, predictor: float, scale: float, shape: float) -> float:
-    """The part of a row's log likelihood that depends on the predictor."""
+@inlined
+def _row_fit(kind: int, response: float, predictor: float, scale: float, shape: float) -> tuple[float, float, float]:
+    """The part of a row's log likelihood that depends on the predictor, as a, b and c in a + c log b."""
     if kind == BERNOULLI:
-        return response * predictor - _softplus(predictor)
+        return response * predictor - max(predictor, 0.0), 1 + math.exp(-abs(predictor)), -1.0
     if kind == POISSON:
-        return response * predictor - math.exp(predictor)
+        return response * predictor - math.exp(predictor), 1.0, 0.0
     if kind == NEGATIVE_BINOMIAL:
-        return response * predictor - (response + scale**-2) * _softplus(predictor + 2 * math.log(scale))
+        return response * predictor, 1 + math.exp(predictor) * scale**2, -(response + scale**-2)
     error = (response - predictor) / scale
     if kind == STUDENT_T:
-        return -0.5 * (shape + 1) * math.log(1 + error**2 / shape)
+        return 0.0, 1 + error**2 / shape, -0.5 * (shape + 1)
     if kind == QUANTILE:
-        return -error * (shape - (error < 0))
-    return -0.5 * error**2
+        return -error * (shape - (error < 0)), 1.0, 0.0
+    return -0.5 * error**2, 1.0, 0.0
 
 
 @inner
@@ -85,12 +80,17 @@ def log_fit(loss: Loss, values: Floats, scale: float) -> float:
     """The log likelihood of f = `values`, up to terms free of f."""
     if loss.kind == EXTERNAL:
         return _external(loss.callback)
-    total = 0.0
+    total, product, power = 0.0, 1.0, 0.0
     for row in range(len(loss.response)):
-        total += loss.weight[row] * _row_fit(
-            loss.kind, loss.response[row], loss.offset + values[row], scale, loss.shape
-        )
-    return total
+        plain, logged, power = _row_fit(loss.kind, loss.response[row], loss.offset + values[row], scale, loss.shape)
+        total += loss.weight[row] * plain
+        # Logarithms are most of the cost, so rows share one where they can.
+        if loss.weight[row] == 1 and loss.kind != NEGATIVE_BINOMIAL and product < 1e100:
+            product *= logged
+        else:
+            total += power * (loss.weight[row] * math.log(logged) + math.log(product))
+            product = 1.0
+    return total + power * math.log(product)
 
 
 @inner
@@ -113,5 +113,6 @@ def loss_gradient(loss: Loss, values: Floats, scale: float, step: float) -> Floa
         response, predictor = loss.response[row], loss.offset + values[row]
         above = _row_fit(loss.kind, response, predictor + step, scale, loss.shape)
         below = _row_fit(loss.kind, response, predictor - step, scale, loss.shape)
-        gradient[row] = loss.weight[row] * (above - below) / (2 * step)
+        rise = above[0] - below[0] + above[2] * math.log(above[1] / below[1])
+        gradient[row] = loss.weight[row] * rise / (2 * step)
     return gradient

@@ -53,12 +53,16 @@ def _draw_subspace(subspace: Integers, size: int, pivot: int, rng: np.random.Gen
 
 @inner
 def _log_subspace_ratio(active: Active, proposals: Proposals, subspace: Integers, entering: int) -> float:
-    """log q(subspace | delete from the larger model) - log q(subspace | add to the smaller one)."""
-    offered, inside = 0.0, entering
+    """log q(subspace | delete from the larger model) - log q(subspace | add to the smaller one).
+
+    The larger model is the current one with `entering`, which is -1 in a delete.
+    """
+    offered, doubted = 0.0, 0.0
     for index in range(len(subspace)):
-        offered += proposals.chance[subspace[index]]
-        inside += block_of(active, subspace[index]) >= 0
-    return math.log(inside / (active.length[0] - has_intercept(active) + entering) / offered)
+        covariate = subspace[index]
+        offered += proposals.chance[covariate]
+        doubted += proposals.doubt[covariate] * (covariate == entering or block_of(active, covariate) >= 0)
+    return math.log(doubted / (active.length[0] - has_intercept(active) + (entering >= 0)) / offered)
 
 
 @inner
@@ -69,7 +73,8 @@ def add(work: Workspace, proposals: Proposals, reach: int, rng: np.random.Genera
     if forward.log_total == -np.inf:
         return NOT_OFFERED
     # The reverse neighbourhood holds the current model, so its weights sum to at least 1.
-    margin = forward.log_total + _log_subspace_ratio(work.active, proposals, subspace, 1) + rng.standard_exponential()
+    log_ratio = _log_subspace_ratio(work.active, proposals, subspace, forward.covariate)
+    margin = forward.log_total + log_ratio + rng.standard_exponential()
     if not margin > 0:
         return REJECTED
     enter(work, forward.covariate, forward.order, forward.slab, len(subspace) == 1, rng)
@@ -83,14 +88,14 @@ def add(work: Workspace, proposals: Proposals, reach: int, rng: np.random.Genera
 def delete(work: Workspace, proposals: Proposals, reach: int, rng: np.random.Generator) -> int:
     active = work.active
     block = _pick_block(active, rng)
-    if block < 0:
+    if block < 0 or rng.random() >= proposals.doubt[active.covariate[block]]:
         return NOT_OFFERED
     _draw_subspace(work.subspace, proposals.subspace, active.covariate[block], rng)
     subspace = work.subspace[: proposals.subspace]
     forward = weigh_deletions(work, subspace, reach, rng)
     if forward.log_total == -np.inf:
         return NOT_OFFERED
-    margin = forward.log_total - _log_subspace_ratio(active, proposals, subspace, 0) + rng.standard_exponential()
+    margin = forward.log_total - _log_subspace_ratio(active, proposals, subspace, -1) + rng.standard_exponential()
     if not margin > 0:
         return REJECTED
     copy_active(work.before_move, active)
@@ -121,7 +126,7 @@ def _log_partner_chance(proposals: Proposals, covariate: int, partner: int) -> f
     for edge in range(first, last):
         if proposals.neighbour[edge] == partner:
             chance += _NEIGHBOUR_SHARE * proposals.neighbour_chance[edge]
-    return math.log(chance)
+    return math.log(chance * proposals.doubt[covariate])
 
 
 @inner
@@ -132,8 +137,10 @@ def replace(work: Workspace, proposals: Proposals, reach: int, swap: bool, rng: 
     if block < 0 or active.order[block] > reach:
         return NOT_OFFERED
     covariate, order, slab = active.covariate[block], active.order[block], active.slab[block]
+    if swap and (prior.forced[covariate] or rng.random() >= proposals.doubt[covariate]):
+        return NOT_OFFERED
     partner = _offer_partner(proposals, covariate, rng) if swap else covariate
-    if swap and (prior.forced[covariate] or prior.max_order[partner] == 0 or block_of(active, partner) >= 0):
+    if swap and (prior.max_order[partner] == 0 or block_of(active, partner) >= 0):
         return NOT_OFFERED
     remove(active, block)
     arriving = weigh_covariate(work, partner, reach, rng)

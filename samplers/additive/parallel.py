@@ -12,6 +12,7 @@ from .sweep import Draws, join_draws
 
 _SLICE_SECONDS = 0.2
 _QUIET_SECONDS = 3.0
+_UPDATE_SECONDS = 1.0
 
 
 class Progress:
@@ -33,7 +34,7 @@ class Progress:
     def update(self, sweeps: int) -> None:
         self.done += sweeps
         now = time.monotonic()
-        if self.visible and now > max(self.started + _QUIET_SECONDS, self.updated + 1):
+        if self.visible and now > max(self.started + _QUIET_SECONDS, self.updated + _UPDATE_SECONDS):
             self.shown, self.updated = True, now
             self._write()
 

@@ -58,7 +58,7 @@ class SubspaceCarlinChib(BlockedStep):
         vars: Sequence[Any] | None = None,
         *,
         subspace: int | str = 1,
-        thin: int = 1,
+        thin: int = 4,
         model: pm.Model | None = None,
         initial_point: PointType | None = None,
         compile_kwargs: dict[str, Any] | None = None,
@@ -141,7 +141,10 @@ class _TermStep:
                 "To sample from new data, call set_data(X, y)."
             )
         return Target(
-            design, self.op.law.prior, self.known.loss._replace(response=response, weight=weight), self.op.unit
+            design,
+            self.op.law.prior,
+            self.known.loss._replace(response=response, weight=self.known.power * weight),
+            self.op.unit,
         )
 
     def _new_chain(self, rng: np.random.Generator, tune: int, subspace: int) -> Chain:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .correction import compute_values, remainder, residual_squares, slice_coefficients, slice_scale
+from .correction import compute_values, remainder, residual_squares, slice_coefficients, slice_scale, slice_stretch
 from .factor import INTERCEPT, append, copy_active, dimension, factorize, project, solve_coefficients
 from .jit import Floats, Integers, copy_into, dot, entry, inner
-from .losses import GAUSSIAN, Loss
+from .losses import BERNOULLI, GAUSSIAN, Loss
 from .moves import ACCEPTED, NOT_OFFERED, REFRESHED, add, delete, replace
 from .neighbourhoods import enter, has_intercept
 from .state import read_code, write_code
@@ -103,7 +103,7 @@ def _move(work: Workspace, proposals: Proposals, tally: Integers, rng: np.random
     level, move = rng.random(), 0
     while level >= proposals.move_cumulative[move]:
         move += 1
-    reach = 1 if rng.random() < proposals.first_order_share else work.log_mass.shape[1]
+    reach = 1 if rng.random() < proposals.first_order_share[move] else work.log_mass.shape[1]
     if move == ADD:
         outcome = add(work, proposals, reach, rng)
     elif move == DELETE:
@@ -160,6 +160,8 @@ def run_sweeps(
         if corrected:
             for _ in range(proposals.slices):
                 slice_coefficients(work, loss, true_likelihood, rng)
+            if true_likelihood and loss.kind == BERNOULLI:
+                slice_stretch(work, loss, rng)
         else:
             for index in range(dimension(active)):
                 active.whitened[index] = active.mean[index] + rng.standard_normal()

@@ -156,6 +156,7 @@ class KnownLikelihood:
     loss: Loss
     response: Any
     weight: Any
+    power: float
     state: TensorVariable
     intercept: TensorVariable
     scale: TensorVariable | None

@@ -23,12 +23,14 @@ class Proposals(NamedTuple):
     ----------
     chance, cumulative : (p,) arrays
         Each covariate's chance of being offered, and their running sum.
+    doubt : (p,) array
+        The chance of going on with a delete or a swap that has picked the covariate. It spares the ones surely in.
     first_neighbour, neighbour, neighbour_chance : a sparse (p, p) matrix by rows
         The chance that a swap between neighbours offers j in place of i.
     move_cumulative : (4,) array
         Running sum of the chances of the `MOVES`. Add and delete are equally likely.
-    first_order_share : float
-        The share of moves confined to order 1, which are much cheaper.
+    first_order_share : (4,) array
+        The share of each move that is confined to order 1, which is much cheaper. Add and delete have the same.
     subspace : int
         Covariates in the subspace of an add or a delete.
     batches, batch : int
@@ -39,11 +41,12 @@ class Proposals(NamedTuple):
 
     chance: Floats
     cumulative: Floats
+    doubt: Floats
     first_neighbour: Integers
     neighbour: Integers
     neighbour_chance: Floats
     move_cumulative: Floats
-    first_order_share: float
+    first_order_share: Floats
     subspace: int
     batches: int
     batch: int

@@ -168,10 +168,11 @@ def test_ready_model_of_each_family_with_weights(family):
         design, y, family=family, quantile=level, prior=UNIT_SLAB, alpha=1.3, beta=1.2, sample_weight=weight
     )
     loss = model["f_state"].tag.known_likelihood.loss
+    power = stats.norm.pdf(special.ndtri(0.8)) ** 2 / 0.16 if level else 1
 
     def log_density(f, intercept, log_scale=None):
         scale = 1.0 if log_scale is None else np.exp(log_scale)
-        total = log_likelihood(y, f + intercept, scale) @ weight
+        total = power * log_likelihood(y, f + intercept, scale) @ weight
         total -= 0.5 * loss.intercept_precision * (intercept[:, 0] - loss.offset) ** 2
         return total if log_scale is None else total + (log_scale - 0.5 * (scale / loss.scale_spread) ** 2)[:, 0]
 

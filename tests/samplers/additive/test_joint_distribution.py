@@ -34,7 +34,10 @@ def joint():
     with sparse_additive_model(X, rng.normal(size=15)):
         trace = pm.sample_prior_predictive(REPETITIONS, random_seed=0)
     trace["posterior"] = trace["prior"]
-    return read_regression(trace).target, Posterior.read(trace), trace["prior_predictive"]["y"].to_numpy()[0]
+    regression = read_regression(trace)
+    # The simulated responses follow the table's order of rows, which a fit's target does not keep.
+    target = regression.target._replace(design=regression.term.design)
+    return target, Posterior.read(trace), trace["prior_predictive"]["y"].to_numpy()[0]
 
 
 def worst_drift(target, before, responses):

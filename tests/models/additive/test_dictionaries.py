@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from fits import problem, quick_fit, truth
+
+from pacbayes.models import Dictionary, Splines, Trigonometric
+from pacbayes.models.additive.columns import fit_design
+from pacbayes.samplers.additive.design import evaluate_blocks
+
+rng = np.random.default_rng(0)
+
+
+def functions(x, dictionary, count):
+    design = fit_design(x[:, None], np.ones(len(x)), {}, dictionary)
+    return evaluate_blocks(design, np.zeros(1, int), count)[0]
+
+
+@pytest.mark.parametrize("x", [rng.uniform(size=300), rng.normal(size=300), rng.lognormal(0, 2, 300)])
+def test_splines_are_the_line_and_then_standardised_curves(x):
+    values = functions(x, Splines(), 12)
+    np.testing.assert_allclose(values[0], (x - x.mean()) / x.std(), atol=1e-9)
+    np.testing.assert_allclose(values.mean(axis=1), 0, atol=1e-9)
+    np.testing.assert_allclose(values[2:].std(axis=1), 1)
+    np.testing.assert_allclose(values[1:] @ values[0], 0, atol=1e-7)
+
+
+def test_splines_are_orthogonal_and_ever_rougher_on_even_data():
+    values = functions(np.linspace(0, 1, 5000), Splines(24), 24)
+    np.testing.assert_allclose(values[3:] @ values[3:].T / 5000, np.eye(21), atol=0.02)
+    np.testing.assert_allclose(np.diff(values[:3, ::500], 4), 0, atol=1e-3)
+    assert (np.diff(np.sign(values)) != 0).sum(axis=1).tolist() == list(range(1, 25))
+
+
+@pytest.mark.parametrize(
+    ("dictionary", "formula"),
+    [
+        (Trigonometric(3), lambda t: [np.cos(np.pi * t), np.sin(np.pi * t), np.cos(2 * np.pi * t)]),
+        (Dictionary([np.exp, np.abs, np.square]), lambda t: [np.exp(t), np.abs(t), t**2]),
+    ],
+)
+def test_other_dictionaries_are_their_formula_centred(dictionary, formula):
+    t = np.r_[-1, 1, rng.uniform(-1, 1, 100)]
+    expected = np.array(formula(t))
+    np.testing.assert_allclose(functions(5 + 3 * t, dictionary, 3), expected - expected.mean(1)[:, None], atol=1e-4)
+
+
+@pytest.mark.parametrize("dictionary", ["trigonometric", [np.square, lambda t: np.sin(np.pi * t)]])
+def test_other_dictionaries_fit(dictionary):
+    X, y = problem()
+    periodic = np.sin(np.pi * X.a)
+    assert np.std(quick_fit(X, y - truth(X) + periodic, dictionary=dictionary).predict(X) - periodic) < 0.12
