@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from ...samplers.additive.chain import DEFAULT_TUNE
-from ...samplers.additive.convergence import Mixing
+from ...samplers.additive.chain import DEFAULT_THIN, DEFAULT_TUNE
+from ...samplers.additive.convergence import LEAST_ESS, Mixing
 from ...samplers.additive.jit import Floats, logger
 from ...samplers.additive.parallel import Chains, Progress
 from ...samplers.additive.sweep import Draws, statistics
@@ -22,6 +22,7 @@ from .trace import Posterior
 _DEFAULT_DRAWS = 1000
 # Enough to see whether a limit binds, and often enough for a large problem.
 _FIRST_DRAWS = 250
+_LEARNING_DRAWS = 100
 _LARGE_PROBLEM = 1_000_000
 _MOST_SIZE = 400
 _MOST_FUNCTIONS = 48
@@ -97,7 +98,9 @@ def _sample(
     term, most = regression.term, schedule.draws or _DEFAULT_DRAWS
     may_stop_early = schedule.draws is None and len(term.schema.names) * regression.weight.sum() > _LARGE_PROBLEM
     tune = DEFAULT_TUNE if schedule.tune is None else schedule.tune
-    chains = Chains(regression.target, schedule.chains, tune, rng, schedule.n_jobs, progress)
+    thin = min(2 if may_stop_early else DEFAULT_THIN, schedule.max_thin)
+    target = regression.target
+    chains = Chains(target, schedule.chains, tune, thin, rng, schedule.n_jobs, progress)
     chains.extend(min(most, _FIRST_DRAWS))
     while True:
         draws = chains.draws
@@ -114,7 +117,10 @@ def _sample(
                 return Fit(
                     regression, posterior, mixing, _trace(regression, posterior, draws, scalars, tune, chains.thin)
                 )
-        if chains.length == most:
+        if chains.length == most and mixing.least_ess < LEAST_ESS / 2:
+            values = posterior.thinned(_LEARNING_DRAWS).predictor(target.design) - target.loss.offset
+            chains.start_again(values, min(4 * chains.thin, schedule.max_thin))
+        elif chains.length == most:
             chains.double_thinning()
         else:
             chains.extend(min(chains.length, most - chains.length) if may_stop_early else most - chains.length)

@@ -18,12 +18,12 @@ from .sweep import CORRECTION, OFFERED, TAKEN, Draws, allocate_draws, join_draws
 from .working import Working, fit_working
 from .workspace import PRECISION, TARGET_SQUARES, TOTAL_WEIGHT, Proposals, Workspace, allocate_workspace
 
-DEFAULT_TUNE = 300
+DEFAULT_TUNE, DEFAULT_THIN = 400, 4
 _WINDOWS = 24
 _SETTLED_WINDOWS = 7
 _RECORDED = 50
 # A sweep's adds, deletes, swaps and adjusts: a fixed number, and a number for each active covariate.
-_FIXED_MOVES, _MOVES_PER_COVARIATE = np.array([5, 5, 1, 0.1]), np.array([1.2, 1.2, 0.25, 0.3])
+_FIXED_MOVES, _MOVES_PER_COVARIATE = np.array([3, 3, 1, 0.2]), np.array([0.8, 0.8, 0.25, 0.3])
 # Past this many values in X, a scan of all covariates costs more than a window of sweeps, so some windows skip it.
 _COSTLY_SCAN = 1_000_000
 
@@ -38,7 +38,7 @@ class Target(NamedTuple):
 
 
 class Chain:
-    """A Subspace Carlin & Chib chain, which adapts during its first `tune` draws and never after.
+    """A Subspace Carlin & Chib chain, which adapts by itself during its first `tune` draws and never after.
 
     Its draws depend on `rng` alone: not on how they are split between calls, nor on its being pickled in between.
 
@@ -68,13 +68,13 @@ class Chain:
         self._window_ends = sorted(set(np.geomspace(1, max(tune, 1), _WINDOWS).round().astype(int))) if tune else []
         self._window: list[Draws] = []
         self._window_values: list[Floats] = []
-        self._interest = np.zeros(len(prior.base))
+        # Two guesses at each covariate's inclusion: from scans of the residual, and from the draws so far.
+        self._scanned, self._frequency = np.zeros((2, len(prior.base)))
         self._links = sparse.csr_array((len(prior.base), len(prior.base)))
         self._centre, self._spread = np.zeros(design.rows), np.full(design.rows, target.unit / 2)
-        self._batch = 1
+        self._batch, self._adapted = 1, 0
         self._root_weight, self._precision = np.ones(design.rows), 1.0
         self.refit_working()
-        self._frequency = np.zeros(len(prior.base))
         self._set_proposals(size=2.0, first_order_share=0.0)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -127,9 +127,12 @@ class Chain:
         set_working_likelihood(work.products, self._root_weight, response)
         work.scalars[PRECISION], work.scalars[TARGET_SQUARES] = self._precision, np.square(response).sum()
 
+    def _offer_chances(self) -> Floats:
+        return offer_chances(self.target.prior, np.maximum(self._scanned, self._frequency))
+
     def _set_proposals(self, size: float, first_order_share: float) -> None:
         prior, links = self.target.prior, self._links
-        chance = offer_chances(prior, self._interest)
+        chance = self._offer_chances()
         cumulative = np.cumsum(chance)
         counts = np.cumsum(_FIXED_MOVES + _MOVES_PER_COVARIATE * size)
         moves = int(counts[-1])
@@ -138,7 +141,7 @@ class Chain:
         self.proposals = Proposals(
             chance=chance,
             cumulative=cumulative / cumulative[-1],
-            doubt=np.clip(3 * (1 - self._frequency), 0.1, 1),
+            doubt=np.clip(4 * (1 - self._frequency), 0.15, 1),
             first_neighbour=links.indptr.astype(np.int64),
             neighbour=links.indices.astype(np.int64),
             neighbour_chance=links.data,
@@ -164,7 +167,7 @@ class Chain:
             self._window_values.append(values)
             if stop == window_end:
                 del self._window_ends[0]
-                self._adapt(join_draws(self._window), np.concatenate(self._window_values))
+                self.adapt(join_draws(self._window), np.concatenate(self._window_values))
                 self._window, self._window_values = [], []
         if self.iteration < end or not runs:
             runs.append(self._run(end - self.iteration, thin, np.empty((0, 0))))
@@ -177,7 +180,8 @@ class Chain:
         self.iteration += count
         return draws
 
-    def _adapt(self, window: Draws, values: Floats) -> None:
+    def adapt(self, window: Draws, values: Floats) -> None:
+        """Learn from some draws, and from the function in some of them. All the draws so far become warm-up."""
         design, prior, loss, unit = self.target
         blocks = decode(window.state, prior.base, prior.slots, len(prior.concentration))
         count, left = len(window.scale), len(self._window_ends)
@@ -186,12 +190,12 @@ class Chain:
             precision = self.current.scale[0] ** -2 if loss.kind == GAUSSIAN else 1.0
             residual = precision * (self._working.slope - self._working.precision * values[-1])
             scanned = entry_probabilities(design, prior, residual, precision * self._working.precision.sum(), int(size))
-            self._interest = 0.7 * self._interest + 0.3 * scanned
+            self._scanned += 0.3 * (scanned - self._scanned)
         frequency = np.bincount(blocks.covariate, minlength=len(prior.base)) / count
-        self._interest += 0.3 * count / (count + 20) * np.maximum(frequency - self._interest, 0)
-        self._frequency += count / (count + 20) * (frequency - self._frequency)
+        self._frequency += count / (count + 20 + 0.1 * self._adapted) * (frequency - self._frequency)
+        self._adapted += count
         if left in (0, 9):
-            self._links = find_neighbours(design, prior, offer_chances(prior, self._interest))
+            self._links = find_neighbours(design, prior, self._offer_chances())
         if loss.kind != GAUSSIAN:
             weight = count / (count + 5)
             variance = np.square(values - (values.mean(axis=0) if count > 1 else self._centre)).mean(axis=0)
@@ -204,4 +208,4 @@ class Chain:
                 self._batch * 2 if taken > 0.85 * offered else max(self._batch // (1 + (taken < 0.6 * offered)), 1)
             )
         first_order = (np.sum(blocks.order == 1) + 1) / (len(blocks.order) + 2)
-        self._set_proposals(size, float(np.clip(first_order, 0.5, 0.85)))
+        self._set_proposals(size, float(np.clip(first_order, 0.65, 0.85)))

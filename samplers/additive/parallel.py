@@ -8,6 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from .chain import Chain, Target
+from .jit import Floats
 from .sweep import Draws, join_draws
 
 _SLICE_SECONDS = 0.2
@@ -72,13 +73,13 @@ class Chains:
     """Independent chains on one target, which can be run for longer. The draws do not depend on `n_jobs`."""
 
     def __init__(
-        self, target: Target, count: int, tune: int, rng: np.random.Generator, n_jobs: int | None, progress: Progress
+        self, target: Target, count: int, tune: int, thin: int, rng: np.random.Generator, n_jobs: int | None, progress: Progress
     ) -> None:
         self._chains = [Chain(target, child, tune) for child in rng.spawn(count)]
         # Compile here, once, rather than in every worker.
         self._runs = [self._chains[0].advance(0)] * count
         self._tune, self._n_jobs, self._progress = tune, n_jobs, progress
-        self.thin = 1
+        self.thin = thin
 
     @property
     def length(self) -> int:
@@ -101,6 +102,17 @@ class Chains:
             raise
         self._chains = [chain for chain, _ in results]
         self._runs = [join_draws([old, new]) for old, (_, new) in zip(self._runs, results, strict=True)]
+
+    def start_again(self, values: Floats, thin: int) -> None:
+        """Treat all the draws so far as warm-up, and let each chain learn from the others' too.
+
+        `values` is the function at the target's rows, less the loss's offset, in some of the draws.
+        """
+        draws, length, self.thin = self.draws, self.length, thin
+        for chain in self._chains:
+            chain.adapt(draws, values)
+        self._runs = [self._chains[0].advance(0)] * len(self._chains)
+        self.extend(length)
 
     def double_thinning(self) -> None:
         """Keep every other draw, and run for as long again. The number of draws stays the same."""

@@ -10,7 +10,7 @@ from pymc.blocking import PointType, StatsType
 from pymc.step_methods.compound import BlockedStep, Competence
 from pymc.util import get_random_generator, get_value_vars_from_user_vars
 
-from .chain import DEFAULT_TUNE, Chain, Target
+from .chain import DEFAULT_THIN, DEFAULT_TUNE, Chain, Target
 from .design import Design, with_values
 from .likelihood import GraphLikelihood
 from .losses import CALLBACKS, EXTERNAL, Loss
@@ -58,7 +58,7 @@ class SubspaceCarlinChib(BlockedStep):
         vars: Sequence[Any] | None = None,
         *,
         subspace: int | str = 1,
-        thin: int = 4,
+        thin: int = DEFAULT_THIN,
         model: pm.Model | None = None,
         initial_point: PointType | None = None,
         compile_kwargs: dict[str, Any] | None = None,
