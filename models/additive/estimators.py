@@ -48,7 +48,7 @@ class _SparseAdditiveEstimator(BaseEstimator):
     draws: int | None
     tune: int | None
     chains: int
-    max_thin: int
+    max_thin: int | None
     n_jobs: int | None
     progressbar: bool
     random_state: Any
@@ -162,12 +162,13 @@ class SparseAdditiveRegressor(RegressorMixin, _SparseAdditiveEstimator):
     draws : int, optional
         Per chain. By default 1,000, or as few as 250 where a large problem has converged by then.
     tune : int, optional
-        Warm-up draws per chain.
+        Warm-up sweeps per chain.
     chains : int
-    max_thin : int
-        Chains that have not converged run twice as long and keep every other draw, up to this thinning.
+    max_thin : int, optional
+        Chains that have not converged run for longer, with more sweeps between draws, up to this many. By default they
+        stop when a run would pass about two CPU minutes, as reckoned from the model's size and not from a clock.
     n_jobs : int, optional
-        For joblib, which runs the chains in threads unless another backend is configured. The draws do not depend on it.
+        For joblib, which runs the chains in threads unless told otherwise. The draws do not depend on it.
     progressbar : bool
         Whether a fit that lasts more than three seconds shows its progress.
     random_state : int, RandomState or Generator, optional
@@ -199,7 +200,7 @@ class SparseAdditiveRegressor(RegressorMixin, _SparseAdditiveEstimator):
         draws: int | None = None,
         tune: int | None = None,
         chains: int = 4,
-        max_thin: int = 64,
+        max_thin: int | None = None,
         n_jobs: int | None = -1,
         progressbar: bool = True,
         random_state: Any = None,
@@ -276,7 +277,7 @@ class SparseAdditiveClassifier(ClassifierMixin, _SparseAdditiveEstimator):
         draws: int | None = None,
         tune: int | None = None,
         chains: int = 4,
-        max_thin: int = 64,
+        max_thin: int | None = None,
         n_jobs: int | None = -1,
         progressbar: bool = True,
         random_state: Any = None,

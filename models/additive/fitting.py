@@ -24,6 +24,7 @@ _DEFAULT_DRAWS = 1000
 _FIRST_DRAWS = 250
 _LEARNING_DRAWS = 100
 _LARGE_PROBLEM = 1_000_000
+_MOST_SECONDS = 120
 _MOST_SIZE = 400
 _MOST_FUNCTIONS = 48
 
@@ -35,7 +36,7 @@ class Schedule:
     draws: int | None
     tune: int | None
     chains: int
-    max_thin: int
+    max_thin: int | None
     n_jobs: int | None
     progressbar: bool
 
@@ -43,7 +44,7 @@ class Schedule:
         check_count("draws", 1 if self.draws is None else self.draws)
         check_count("tune", self.tune or 0, least=0)
         check_count("chains", self.chains)
-        check_count("max_thin", self.max_thin)
+        check_count("max_thin", 1 if self.max_thin is None else self.max_thin)
 
 
 class Fit(NamedTuple):
@@ -98,7 +99,7 @@ def _sample(
     term, most = regression.term, schedule.draws or _DEFAULT_DRAWS
     may_stop_early = schedule.draws is None and len(term.schema.names) * regression.weight.sum() > _LARGE_PROBLEM
     tune = DEFAULT_TUNE if schedule.tune is None else schedule.tune
-    thin = min(2 if may_stop_early else DEFAULT_THIN, schedule.max_thin)
+    thin = min(2 if may_stop_early else DEFAULT_THIN, schedule.max_thin or DEFAULT_THIN)
     target = regression.target
     chains = Chains(target, schedule.chains, tune, thin, rng, schedule.n_jobs, progress)
     chains.extend(min(most, _FIRST_DRAWS))
@@ -109,21 +110,22 @@ def _sample(
         )
         if relaxed := relax(regression, posterior):
             return relaxed
-        if chains.length == most or may_stop_early:
-            scalars = _scalars(regression, posterior, draws)
-            mixing = posterior.mixing(scalars)
-            is_last = chains.length == most and (2 * chains.thin > schedule.max_thin or len(posterior) < 500)
-            if mixing.converged or is_last:
-                return Fit(
-                    regression, posterior, mixing, _trace(regression, posterior, draws, scalars, tune, chains.thin)
-                )
-        if chains.length == most and mixing.least_ess < LEAST_ESS / 2:
-            values = posterior.thinned(_LEARNING_DRAWS).predictor(target.design) - target.loss.offset
-            chains.start_again(values, min(4 * chains.thin, schedule.max_thin))
-        elif chains.length == most:
+        if chains.length < most and not may_stop_early:
+            chains.extend(most - chains.length)
+            continue
+        scalars, coefficients = _scalars(regression, posterior, draws), posterior.blocks.width.sum() / len(posterior)
+        mixing = posterior.mixing(scalars)
+        max_thin = schedule.max_thin or chains.affordable_thin(_MOST_SECONDS, coefficients)
+        is_last = chains.length == most and (2 * chains.thin > max_thin or len(posterior) <= LEAST_ESS)
+        if mixing.converged or is_last:
+            return Fit(regression, posterior, mixing, _trace(regression, posterior, draws, scalars, tune, chains.thin))
+        if chains.length < most:
+            chains.extend(min(chains.length, most - chains.length))
+        elif mixing.least_ess > LEAST_ESS / 2:
             chains.double_thinning()
         else:
-            chains.extend(min(chains.length, most - chains.length) if may_stop_early else most - chains.length)
+            values = posterior.thinned(_LEARNING_DRAWS).predictor(target.design) - target.loss.offset
+            chains.start_again(values, min(4 * chains.thin, max_thin))
 
 
 def _scalars(regression: Regression, posterior: Posterior, draws: Draws) -> dict[str, Floats]:

@@ -92,6 +92,14 @@ class Chain:
         """The function at which the kernel wants the likelihood, while it calls back."""
         return self._work.values
 
+    def sweep_seconds(self, coefficients: float) -> float:
+        """Roughly what a sweep costs in a model of that many coefficients. No clock is read, so runs are repeatable."""
+        proposals, passes = self.proposals, 0
+        if self.target.loss.kind != GAUSSIAN:
+            passes = proposals.batches + 2 * proposals.slices + 10
+        moves = proposals.batches * proposals.batch * (6000 + coefficients**2)
+        return 5e-10 * (moves + passes * self.target.design.rows * (coefficients / 2 + 10))
+
     def _random_start(self) -> Draws:
         prior, loss, rng = self.target.prior, self.target.loss, self.rng
         extra = rng.choice(prior.optional, min(rng.integers(4), len(prior.log_size) - 2), replace=False)

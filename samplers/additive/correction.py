@@ -91,8 +91,9 @@ def slice_stretch(work: Workspace, loss: Loss, rng: np.random.Generator) -> None
     copy_into(current, whitened)
     origin = -loss.offset * active.factor[0, 0] * has_intercept(active)
     level = work.scalars[REMAINDER] + dot(whitened, mean) - 0.5 * dot(whitened, whitened) - rng.standard_exponential()
-    low = -rng.random()
-    high = low + 1
+    width = 10 / math.sqrt(100 + dot(mean, mean))
+    low = -width * rng.random()
+    high = low + width
     for _ in range(_MOST_SHRINKS if size else 0):
         trial = low + (high - low) * rng.random()
         stretch = math.exp(trial)

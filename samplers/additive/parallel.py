@@ -73,7 +73,14 @@ class Chains:
     """Independent chains on one target, which can be run for longer. The draws do not depend on `n_jobs`."""
 
     def __init__(
-        self, target: Target, count: int, tune: int, thin: int, rng: np.random.Generator, n_jobs: int | None, progress: Progress
+        self,
+        target: Target,
+        count: int,
+        tune: int,
+        thin: int,
+        rng: np.random.Generator,
+        n_jobs: int | None,
+        progress: Progress,
     ) -> None:
         self._chains = [Chain(target, child, tune) for child in rng.spawn(count)]
         # Compile here, once, rather than in every worker.
@@ -89,6 +96,10 @@ class Chains:
     def draws(self) -> Draws:
         """All the draws, chain after chain."""
         return join_draws(self._runs)
+
+    def affordable_thin(self, seconds: float, coefficients: float) -> int:
+        """The thinning at which a run of the present length would take about that many CPU seconds."""
+        return int(seconds / (self.length * sum(chain.sweep_seconds(coefficients) for chain in self._chains)))
 
     def extend(self, count: int) -> None:
         """Add `count` draws to each chain, after the warm-up if it is still to come."""

@@ -41,7 +41,9 @@ def test_hard_classes_converge(kind):
     rng = np.random.default_rng(0)
     table = rng.uniform(-1, 1, (200, 250))
     score = table[:, 0] if kind == "separable" else 6 * table[:, 0] + rng.logistic(size=200)
-    fit = SparseAdditiveClassifier(random_state=0).fit(table, score > np.quantile(score, 0.5 + 0.45 * (kind == "minority")))
+    fit = SparseAdditiveClassifier(random_state=0).fit(
+        table, score > np.quantile(score, 0.5 + 0.45 * (kind == "minority"))
+    )
     assert np.isfinite(fit.idata_["posterior"]["f_state"]).all()
     assert fit.inclusion_[0] > 0.9
 

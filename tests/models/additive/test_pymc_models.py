@@ -52,7 +52,9 @@ def test_prior_draws_and_logp_follow_the_formula(prior):
         used, size = theta[draw][theta[draw] != 0], np.count_nonzero(orders[draw])
         ball, slab = log(factorial(len(used)) / 4 ** len(used)), stats.norm(0, 0.7).logpdf(used).sum()
         likelihood = stats.norm(np.tensordot(DESIGN, theta[draw]), 0.5).logpdf(y[:10]).sum()
-        pseudo_prior = stats.norm.logpdf(state[slots + len(used) :]).sum() - log(perm(slots, size) * 3 ** (slots - size))
+        pseudo_prior = stats.norm.logpdf(state[slots + len(used) :]).sum() - log(
+            perm(slots, size) * 3 ** (slots - size)
+        )
         expected = LOG_PRIOR[index[draw]] + (ball if isinstance(prior, UniformBall) else slab) + likelihood
         assert logp({"f_state": state}) == pytest.approx(expected + pseudo_prior)
 
