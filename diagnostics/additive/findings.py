@@ -7,8 +7,9 @@ import pandas as pd
 import xarray as xr
 
 from ...models.additive.limits import ball_binds, cap_binds, short_of_functions
+from ...models.additive.regression import Regression
 from ...models.additive.tables import list_names
-from ...models.additive.trace import Posterior, terms_in
+from ...models.additive.trace import Posterior, read_regression, terms_in
 from ...samplers.additive.convergence import (
     LEAST_ESS,
     MOST_INCLUSION_ERROR,
@@ -36,7 +37,10 @@ def additive_report(trace: xr.DataTree) -> Report:
     findings = [_rhat(mixing, longer), _ess(mixing, longer), *_sampler_findings(trace)]
     for posterior in posteriors:
         prefix = f"{posterior.term.name}: " if len(posteriors) > 1 else ""
-        own = _agreement(posterior, longer), *_limits(posterior)
+        own = (
+            _agreement(posterior, longer),
+            *_limits(posterior, read_regression(trace) if posterior.term.regression else None),
+        )
         findings += [finding._replace(name=prefix + finding.name) for finding in own]
     notes = {
         FIXED_DELTA: has_fixed_delta(posteriors[0].term),
@@ -134,7 +138,7 @@ def _moves(stats: xr.Dataset) -> Finding:
     return Finding("moves", False, f"{message} {remedy}")
 
 
-def _limits(posterior: Posterior) -> Iterator[Finding]:
+def _limits(posterior: Posterior, regression: Regression | None) -> Iterator[Finding]:
     term = posterior.term
     if cap_binds(posterior):
         remedy = f"Fit again with max_size={2 * term.max_size}, or with a larger `alpha` for a sparser prior."
@@ -148,7 +152,7 @@ def _limits(posterior: Posterior) -> Iterator[Finding]:
         yield Finding("max_size", True, f"The largest model drawn has {largest} of a possible {room} {what}.")
 
     functions = len(term.design.table)
-    if names := short_of_functions(posterior):
+    if names := short_of_functions(posterior, regression):
         is_own = term.dictionary_name == "Dictionary"
         larger = "more functions in `dictionary`" if is_own else f"dictionary={term.dictionary_name}({2 * functions})"
         message = f"{functions} functions are too few for {list_names(names)}. Fit again with {larger}."

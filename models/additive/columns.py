@@ -33,7 +33,7 @@ def fit_design(values: Floats, weight: Floats, levels: dict[int, int], dictionar
 
     shares = [np.zeros(1)]
     start = 1
-    for column in sorted({*levels, *np.flatnonzero(layout[:, fields.INDICATORS])}):
+    for column in sorted({*levels, *np.flatnonzero(layout[:, fields.INDICATORS]).tolist()}):
         codes = values[:, column]
         if column in levels:
             share = np.bincount(codes.astype(int), weight) / weight.sum() if levels[column] > 1 else np.zeros(0)

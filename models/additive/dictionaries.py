@@ -46,7 +46,7 @@ class Splines:
 
         def modes(t: Floats) -> Floats:
             beam = np.cos(root * t) - np.sin(root * t) + np.exp(-root * t) - sign * np.exp(-root * (1 - t))
-            return np.vstack([2 * eval_sh_legendre([[2], [3]], t), beam[2:]])[: self.size - 1]
+            return np.vstack([2 * eval_sh_legendre([[2], [3]], t), beam[2:]], dtype=np.float64)[: self.size - 1]
 
         slope = (modes(inside + 1e-6) - modes(inside - 1e-6)) / 2e-6
         return np.vstack([position, modes(inside) + slope * (position - inside)])

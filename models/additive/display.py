@@ -18,6 +18,7 @@ def fit_html(title: str, posterior: Posterior) -> str:
     return (
         f"<div><p><code>{escape(title)}</code></p>"
         f"<p>{term.design.rows:,} rows and {len(inclusion):,} covariates, of which {middle} are in the model "
-        f"(90% interval {low} to {high}). {posterior.chains} chains of {len(posterior) // posterior.chains:,} draws.</p>"
+        f"(90% interval {low} to {high}). "
+        f"{posterior.chains} chains of {len(posterior) // posterior.chains:,} draws.</p>"
         f"{table.to_html(index=False, float_format='{:.2f}'.format, border=0)}</div>"
     )

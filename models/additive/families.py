@@ -109,7 +109,7 @@ class Family:
     def effective_rows(self, y: Floats, weight: Floats) -> float:
         """How many rows the default prior on |S| counts. A yes or a no says less than a number does."""
         total = float(weight.sum())
-        share = (weight @ y + 0.5) / (total + 1)
+        share = (float(weight @ y) + 0.5) / (total + 1)
         return total * share * (1 - share) if self.name == "bernoulli" else total * self.power
 
     def loss(self, y: Floats, weight: Floats, scales: Scales) -> losses.Loss:

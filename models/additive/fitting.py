@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -62,10 +63,10 @@ def fit_regression(
     rng: np.random.Generator,
 ) -> Fit:
     """Sample, starting again whenever a limit binds that may be raised. `rebuild` gives a larger dictionary."""
-    progress = Progress(schedule.progressbar)
+    progress, relax = Progress(schedule.progressbar), partial(_relax, rebuild=rebuild, may_raise_cap=may_raise_cap)
     try:
         while True:
-            outcome = _sample(regression, schedule, rng, progress, lambda *seen: _relax(*seen, rebuild, may_raise_cap))
+            outcome = _sample(regression, schedule, rng, progress, relax)
             if isinstance(outcome, Fit):
                 return outcome
             regression = outcome
@@ -80,7 +81,7 @@ def _relax(
     if may_raise_cap and max_size < _MOST_SIZE and cap_binds(posterior):
         logger.info(f"The cap of {max_size} active covariates binds. Sampling again with max_size={2 * max_size}.")
         max_size *= 2
-    elif rebuild and functions < _MOST_FUNCTIONS and (names := short_of_functions(posterior)):
+    elif rebuild and functions < _MOST_FUNCTIONS and (names := short_of_functions(posterior, regression)):
         logger.info(f"{functions} functions are too few for {list_names(names)}. Sampling again with {2 * functions}.")
         regression = rebuild(Splines(2 * functions))
     else:

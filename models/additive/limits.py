@@ -1,13 +1,19 @@
 """Whether a posterior presses against a limit of its model: the cap on |S|, the dictionary's size or the ball."""
 
 import numpy as np
+from scipy import stats
 
+from ...samplers.additive.design import MAX_ORDER, residual_patterns
 from ...samplers.additive.functions import functions_of
-from .regression import likelihood_of
+from ...samplers.additive.losses import loss_gradient
+from .regression import Regression, likelihood_of
 from .trace import Posterior
 
 _MOST_AT_CAP = 0.01
 _TAIL_FUNCTIONS = 2
+_FALSE_ALARMS = 1e-3
+# As a share of the residual variance.
+_LEAST_PATTERN = 0.1
 _LEAST_RADIUS = 0.25
 
 
@@ -17,12 +23,31 @@ def cap_binds(posterior: Posterior) -> bool:
     return term.max_size < len(term.prior.optional) and bool(at_cap > _MOST_AT_CAP)
 
 
-def short_of_functions(posterior: Posterior) -> list[str]:
-    """The covariates that use the last functions of the dictionary, with coefficients large enough to matter."""
+def short_of_functions(posterior: Posterior, regression: Regression | None) -> list[str]:
+    """The covariates whose effects need a larger dictionary. With the `regression`, its residuals are read too."""
+    term = posterior.term
+    if term.given_functions or len(term.design.table) <= _TAIL_FUNCTIONS + 1:
+        return []
+    binds = _leans_on_the_tail(posterior) | (regression is not None and _left_in_residuals(posterior, regression))
+    return [term.schema.names[position] for position in np.flatnonzero(binds)]
+
+
+def _left_in_residuals(posterior: Posterior, regression: Regression) -> np.ndarray:
+    """An effect that is faster than every function, such as ten years of seasons, leaves no mark on the draws."""
+    design, _, loss, unit = regression.target
+    values = posterior.mean_predictor(design) - loss.offset
+    residual = loss_gradient(loss, values, float(np.median(posterior.scale)), 1e-6 * unit)
+    scores, covariances = residual_patterns(design, residual)
+    is_beyond_chance = scores > stats.norm.isf(_FALSE_ALARMS / len(scores))
+    # What a nearly exact fit leaves is all pattern, but too small to matter.
+    is_large = (covariances > _LEAST_PATTERN * residual.var()) & (np.median(posterior.scale) > 0.03 * unit)
+    return is_beyond_chance & is_large & (design.layout[:, MAX_ORDER] == len(design.table))
+
+
+def _leans_on_the_tail(posterior: Posterior) -> np.ndarray:
+    """Whether each covariate uses the last functions, with coefficients large enough to matter."""
     term, blocks = posterior.term, posterior.blocks
     functions = len(term.design.table)
-    if term.given_functions or functions <= _TAIL_FUNCTIONS + 1:
-        return []
     at_top = np.flatnonzero(blocks.order > functions - _TAIL_FUNCTIONS)
     covariates = len(term.schema.names)
     last = posterior.states[blocks.draw[at_top], blocks.start[at_top] + blocks.width[at_top] - 1]
@@ -30,8 +55,7 @@ def short_of_functions(posterior: Posterior) -> list[str]:
     squares = np.bincount(blocks.covariate[at_top], last**2, covariates) / len(posterior)
     # What the next functions could explain is worth having if it is 1% of the noise variance.
     noise = np.nan_to_num(np.median(posterior.scale), nan=0.3 * term.unit)
-    binds = (share > 0.8) & (squares > 0.01 * max(noise, 0.03 * term.unit) ** 2)
-    return [term.schema.names[position] for position in np.flatnonzero(binds)]
+    return (share > 0.8) & (squares > 0.01 * max(noise, 0.03 * term.unit) ** 2)
 
 
 def ball_binds(posterior: Posterior) -> bool:

@@ -1,7 +1,7 @@
 """The two PyMC ways in, a ready model and a term for the user's own, and how to give either new data."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pymc as pm
@@ -52,14 +52,15 @@ def SparseAdditive(
     -------
     TensorVariable of shape (n,)
     """
-    model = pm.modelcontext(None)
+    model = cast(pm.Model, pm.modelcontext(None))
     full_name = model.name_for(name)
     names = full_name, f"{full_name}_X", dims or f"{full_name}_row"
     options = {"alpha": alpha, "beta": beta, "dictionary": dictionary, "max_size": max_size, "forced": forced}
     schema, table = read_covariates(X)
     term = build_term(names, schema, table, np.ones(len(table)), len(table), None, prior=prior, **options)
     values, _ = _add_term(model, term, f"{full_name}_size")
-    return pm.Deterministic(name, values, dims=term.row_dim) if term.design.rows <= MOST_STORED_ROWS else values
+    stored: Any = pm.Deterministic(name, values, dims=term.row_dim) if len(table) <= MOST_STORED_ROWS else values
+    return stored
 
 
 def sparse_additive_model(
@@ -124,7 +125,7 @@ def regression_model(regression: Regression) -> pm.Model:
     with pm.Model(model=None) as model:
         values, state = _add_term(model, term, "size")
         response = pm.Data("y_data", regression.response.astype(int if family.is_discrete else float))
-        weight = pm.Data("weight", regression.weight)
+        weight: Any = pm.Data("weight", regression.weight)
         intercept = pm.Normal("intercept", scales.offset, scales.intercept_sd)
         learned = None
         if scales.scale_spread:
@@ -135,8 +136,8 @@ def regression_model(regression: Regression) -> pm.Model:
         if term.design.rows <= MOST_STORED_ROWS:
             pm.Deterministic("mu", family.inverse_link(predictor), dims="row")
         distribution, arguments = family.distribution(predictor, scale)
-        log_likelihood = family.power * pm.logp(distribution.dist(**arguments), response)
-        losses = (response - predictor) ** 2 if family.name == "gaussian" else -log_likelihood
+        log_likelihood: Any = pm.logp(distribution.dist(**arguments), response)
+        losses = (response - predictor) ** 2 if family.name == "gaussian" else -family.power * log_likelihood
         pm.Deterministic("risk", (weight * losses).sum() / weight.sum())
         if family.power == 1 and (regression.weight == 1).all():
             distribution("y", **arguments, observed=response, dims="row")
@@ -164,7 +165,7 @@ def _weighted_likelihood(family: Family, predictor: Any, scale: Any, weight: Any
 def _add_term(model: pm.Model, term: Term, size_name: str) -> tuple[Any, Any]:
     """Register a term's data, state and size. Return its values and its state."""
     prior, (constants, coords) = term.prior, term.constants()
-    model.add_coords(coords)
+    model.add_coords(dict(coords))
     data = []
     for name, (dims, values) in constants.items():
         # pm.Data refuses NaN, which here marks a missing value, so the real values go in afterwards.
@@ -193,7 +194,7 @@ def set_data(
     model : pymc.Model, optional
         By default, the one in context.
     """
-    model = pm.modelcontext(model)
+    model = cast(pm.Model, pm.modelcontext(model))
     states: Any = [variable for variable in model.free_RVs if isinstance(variable.owner.op, StateRV)]
     name = choose_term([state.name.removesuffix("_state") for state in states], term, "model")
     constants = xr.Dataset(

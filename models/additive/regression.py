@@ -1,6 +1,7 @@
 """A regression: one term, an intercept and a likelihood. The ready model and the estimators are both built on it."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
@@ -31,7 +32,7 @@ class Regression:
     def scales(self) -> Scales:
         return likelihood_of(self.term)[1]
 
-    @property
+    @cached_property
     def target(self) -> Target:
         term = self.term
         rows, weight = _merge_rows(term.values, self.response, self.weight)

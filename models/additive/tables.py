@@ -187,7 +187,7 @@ def _is_labels(column: pd.Series, name: str) -> bool:
         return False
     present = [label for label in _labels(column) if label is not None]
     distinct = pd.Series(list(dict.fromkeys(present)), dtype=object)
-    unreadable = distinct[np.isnan(np.asarray(pd.to_numeric(distinct, errors="coerce"), dtype=float))].to_list()
+    unreadable = list(distinct[np.isnan(np.asarray(pd.to_numeric(distinct, errors="coerce"), dtype=float))])
     if not unreadable:
         return any(_CODE.fullmatch(label) for label in distinct)
     plain = sum(bool(_PLAIN_NUMBER.fullmatch(label) or _OTHER_DATE.fullmatch(label)) for label in distinct)

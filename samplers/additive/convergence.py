@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from arviz_stats.base import array_stats
+from arviz_stats.base.array import array_stats
 
 from .jit import Floats
 from .state import Blocks
@@ -36,7 +36,7 @@ class Mixing(NamedTuple):
         return is_mixed and self.inclusion_error <= MOST_INCLUSION_ERROR
 
 
-def measure_mixing(quantities: dict[str, Floats], inclusion_error: float = 0.0) -> Mixing:
+def measure_mixing(quantities: dict[str, np.ndarray], inclusion_error: float = 0.0) -> Mixing:
     """Each quantity is a (chain, draw) array. A single chain is compared with itself, half against half."""
     varying = {name: draws for name, draws in quantities.items() if np.ptp(draws) > 0 or draws.size < LEAST_ESS}
     if not varying:
@@ -49,7 +49,9 @@ def measure_mixing(quantities: dict[str, Floats], inclusion_error: float = 0.0) 
     with np.errstate(divide="ignore", invalid="ignore"):
         rhat, ess = np.nan_to_num(array_stats.rhat(draws), nan=1.0, posinf=np.inf), array_stats.ess(draws)
     return Mixing(
-        dict(zip(varying, rhat.tolist(), strict=True)), dict(zip(varying, ess.tolist(), strict=True)), inclusion_error
+        dict(zip(varying, rhat.tolist(), strict=True)),
+        dict(zip(varying, np.asarray(ess).tolist(), strict=True)),
+        inclusion_error,
     )
 
 

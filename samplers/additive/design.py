@@ -18,6 +18,7 @@ OF_TABLE, OF_LINE, CONSTANT = range(3)
 
 _CHUNK = 256
 _BINS = 64
+_NARROW_BINS = 160
 
 
 class Design(NamedTuple):
@@ -174,6 +175,32 @@ def rough_scores(design: Design, covariate: int, residual: Floats, scratch: Floa
             + mixing[OF_LINE, function] * along_line
             + mixing[CONSTANT, function] * total
         )
+
+
+@entry
+def residual_patterns(design: Design, residual: Floats) -> tuple[Floats, Floats]:
+    """How alike the residuals are in neighbouring narrow bins of each curve: a z score, and their covariance.
+
+    The score is scaled by its own terms, so outliers, ties and uneven noise do not inflate it.
+    """
+    scores, covariances = np.zeros(len(design.layout)), np.zeros(len(design.layout))
+    for covariate in range(len(scores)):
+        if design.layout[covariate, FORM] != CURVE:
+            continue
+        sums, counts, mapping = np.zeros(_NARROW_BINS), np.zeros(_NARROW_BINS), design.mapping[covariate]
+        for row in range(len(residual)):
+            value = design.columns[covariate, row]
+            if not math.isnan(value):
+                cell = np.uint64(_position(mapping, value) * (_NARROW_BINS - 1) + 0.5)
+                sums[cell] += residual[row]
+                counts[cell] += 1
+        total, squares, pairs = 0.0, 1e-300, 1e-300
+        for cell in range(1, _NARROW_BINS):
+            total += sums[cell - 1] * sums[cell]
+            squares += (sums[cell - 1] * sums[cell]) ** 2
+            pairs += counts[cell - 1] * counts[cell]
+        scores[covariate], covariances[covariate] = total / math.sqrt(squares), total / pairs
+    return scores, covariances
 
 
 def score_scratch(design: Design) -> Floats:

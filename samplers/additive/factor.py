@@ -76,7 +76,7 @@ def allocate_candidate(width: int, coefficients: int) -> Candidate:
 
 @inlined
 def dimension(active: Active) -> int:
-    return active.start[active.length[0]]
+    return int(active.start[active.length[0]])
 
 
 @inlined

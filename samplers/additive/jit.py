@@ -59,7 +59,7 @@ def dot(left: Floats, right: Floats) -> float:
 
 
 @inlined
-def add_multiple(target: Floats, factor: float, source: Floats) -> None:
+def add_multiple(target: Floats, factor: Any, source: Floats) -> None:
     for i in range(len(target)):
         target[i] += factor * source[i]
 

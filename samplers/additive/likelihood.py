@@ -3,13 +3,12 @@
 from typing import Any
 
 import numpy as np
-import pytensor
 import pytensor.tensor as pt
 from pymc.blocking import PointType
 from pymc.model.core import Model
 from pymc.pytensorf import compile as compile_graph
 from pymc.pytensorf import rewrite_pregrad
-from pytensor.gradient import NullTypeGradError
+from pytensor.gradient import NullTypeGradError, grad
 from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import ancestors
 
@@ -46,7 +45,7 @@ class GraphLikelihood:
             raise self.refusal("the model uses its state or size directly, and not only its values")
         logp = rewrite_pregrad(logp)
         try:
-            gradient = pytensor.grad(logp, values, disconnected_inputs="ignore")
+            gradient = grad(logp, values, disconnected_inputs="ignore")
         except (NotImplementedError, NullTypeGradError) as error:
             raise self.refusal(f"its likelihood has no gradient ({error})") from error
         used = set(ancestors([logp]))

@@ -116,7 +116,7 @@ def _offer_partner(proposals: Proposals, covariate: int, rng: np.random.Generato
         level -= proposals.neighbour_chance[edge]
         if level < 0:
             return proposals.neighbour[edge]
-    return proposals.neighbour[last - 1]
+    return int(proposals.neighbour[last - 1])
 
 
 @inner

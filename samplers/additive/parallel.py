@@ -128,5 +128,5 @@ class Chains:
     def double_thinning(self) -> None:
         """Keep every other draw, and run for as long again. The number of draws stays the same."""
         length, self.thin = self.length, 2 * self.thin
-        self._runs = [Draws(*(field[(length + 1) % 2 :: 2] for field in run)) for run in self._runs]
+        self._runs = [Draws._make(field[(length + 1) % 2 :: 2] for field in run) for run in self._runs]
         self.extend(length - self.length)

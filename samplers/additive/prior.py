@@ -90,7 +90,8 @@ class ModelLaw:
     def draw(self, rng: np.random.Generator) -> tuple[Integers, Integers, Integers, Floats]:
         """Draw the active covariates, their orders, their slab classes and their packed coefficients."""
         prior = self.prior
-        chosen, left = [np.flatnonzero(prior.forced)], _draw_index(self.log_size, rng)
+        chosen: list[Integers] = [np.flatnonzero(prior.forced)]
+        left = _draw_index(self.log_size, rng)
         for group, within, before in reversed(list(zip(self.groups, self.within, self.up_to, strict=False))):
             counts = np.arange(min(len(within) - 1, left) + 1)
             count = _draw_index(within[counts] + before[left - counts], rng)

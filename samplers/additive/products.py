@@ -14,11 +14,11 @@ _ROW_PADDING = 16
 class Shelf(NamedTuple):
     """Hands out runs of places to covariates, and is emptied when it is full.
 
-    Index -1 of `start` and `count` belongs to the intercept.
+    Index -1 of `start` and `held` belongs to the intercept.
     """
 
     start: Integers
-    count: Integers
+    held: Integers
     owners: Integers
     used: Integers
     room: int
@@ -57,8 +57,8 @@ def allocate_products(design: Design, most_at_once: int) -> Products:
     gram_places, value_places = (max(room, 2 * most_at_once) for room in (gram_room, value_room))
 
     def shelf(places: int, room: int) -> Shelf:
-        start, count = np.zeros((2, len(widths) + 1), np.int64)
-        return Shelf(start, count, np.zeros(places, np.int64), np.zeros(1, np.int64), room)
+        start, held = np.zeros((2, len(widths) + 1), np.int64)
+        return Shelf(start, held, np.zeros(places, np.int64), np.zeros(1, np.int64), room)
 
     return Products(
         root_weight=np.zeros(rows),
@@ -78,7 +78,7 @@ def set_working_likelihood(products: Products, root_weight: Floats, target: Floa
         products.root_weight[:rows] = root_weight
         products.gram[:used, :used] = 0
         for shelf in (products.value_shelf, products.gram_shelf):
-            shelf.count[shelf.owners[: shelf.used[0]]] = 0
+            shelf.held[shelf.owners[: shelf.used[0]]] = 0
             shelf.used[0] = 0
     products.target[:rows] = target
     products.score[:used] = 0
@@ -91,7 +91,7 @@ def _empty_if_full(shelf: Shelf, needed: int) -> int:
     if used + needed <= max(shelf.room, 2 * needed):
         return 0
     for place in range(used):
-        shelf.count[shelf.owners[place]] = 0
+        shelf.held[shelf.owners[place]] = 0
     shelf.used[0] = 0
     return used
 
@@ -110,8 +110,8 @@ def make_room(products: Products, needed: int) -> None:
 @inlined
 def place_on(shelf: Shelf, covariate: int, count: int) -> int:
     """The first of the places of a covariate's first `count` functions."""
-    if shelf.count[covariate] < count:
-        shelf.start[covariate], shelf.count[covariate] = shelf.used[0], count
+    if shelf.held[covariate] < count:
+        shelf.start[covariate], shelf.held[covariate] = shelf.used[0], count
         for place in range(shelf.used[0], shelf.used[0] + count):
             shelf.owners[place] = covariate
         shelf.used[0] += count
@@ -121,7 +121,7 @@ def place_on(shelf: Shelf, covariate: int, count: int) -> int:
 @inner
 def place_values(products: Products, design: Design, covariate: int, count: int) -> int:
     """The row of ``products.values`` from which a covariate's first `count` functions lie, times the root weights."""
-    known = products.value_shelf.count[covariate] >= count
+    known = products.value_shelf.held[covariate] >= count
     first = place_on(products.value_shelf, covariate, count)
     block = products.values[first : first + count]
     if not known:

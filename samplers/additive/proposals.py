@@ -1,4 +1,4 @@
-"""What warm-up learns about which covariates deserve visits. None of it can bias the draws: it only shapes proposals."""
+"""What warm-up learns about which covariates deserve visits. It only shapes proposals, so it cannot bias the draws."""
 
 import numpy as np
 from scipy import sparse

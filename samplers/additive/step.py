@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pymc as pm
@@ -69,7 +69,7 @@ class SubspaceCarlinChib(BlockedStep):
             raise ValueError(f"`subspace` must be a positive integer or 'full', not {subspace!r}.")
         if not (isinstance(thin, Integral) and thin >= 1):
             raise ValueError(f"`thin` must be a positive integer, not {thin!r}.")
-        model = pm.modelcontext(model)
+        model = cast(pm.Model, pm.modelcontext(model))
         self.vars = get_value_vars_from_user_vars(
             [variable for variable in model.free_RVs if self.competence(variable, False)] if vars is None else vars,
             model,

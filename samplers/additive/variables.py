@@ -19,6 +19,7 @@ from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 from pytensor.link.numba.dispatch.random import numba_core_rv_funcify
 from pytensor.tensor.random.op import RandomVariable
+from pytensor.tensor.random.variable import shared_rng
 from pytensor.tensor.variable import TensorVariable
 
 from .design import Design
@@ -110,7 +111,7 @@ class StateRV(RandomVariable):
 
 @numba_core_rv_funcify.register(StateRV)
 def _compile_state_rv(op: StateRV, node: Apply) -> tuple[Callable[..., Floats], None]:
-    def draw(seed: int) -> Floats:
+    def draw(seed: np.integer) -> Floats:
         return draw_state(op.law, np.random.default_rng(seed))
 
     @numba.njit
@@ -130,8 +131,8 @@ class State(Continuous):
 
     @classmethod
     def dist(cls, prior: Prior, unit: float, **kwargs: Any) -> TensorVariable:  # pyright: ignore[reportIncompatibleMethodOverride]
-        op = StateRV(ModelLaw(prior), unit)
-        return op(starting_state(prior), rng=pt.random.shared_rng(seed=None), return_next_rng=True)[1]
+        op: Any = StateRV(ModelLaw(prior), unit)
+        return op(starting_state(prior), rng=shared_rng(seed=None), return_next_rng=True)[1]
 
     @staticmethod
     def support_point(rv: TensorVariable, size: Any, start: TensorVariable) -> TensorVariable:

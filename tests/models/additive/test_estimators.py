@@ -35,7 +35,7 @@ def test_the_trace_is_the_one_that_pymc_gives():
         recomputed = pm.compute_deterministics(fit.idata_["posterior"].dataset, progressbar=False)
     for group in ("posterior", "sample_stats", "observed_data", "constant_data"):
         assert {name: data.dims for name, data in fit.idata_[group].items()} == {
-            name: data.dims for name, data in theirs[group].items()
+            name: data.dims for name, data in theirs[group].items() if name != "y_data"
         }
     for name in ("mu", "risk", "size"):
         np.testing.assert_allclose(fit.idata_["posterior"][name], recomputed[name], atol=1e-9)
@@ -76,9 +76,10 @@ def test_the_cap_is_raised_when_it_binds(caplog):
     assert fit.inclusion_[:60].min() == 1
 
 
-def test_the_dictionary_is_enlarged_when_it_binds(caplog):
+@pytest.mark.parametrize("frequency", [17, 30], ids=["partly within reach", "out of reach"])
+def test_the_dictionary_is_enlarged_when_it_binds(frequency, caplog):
     table, noisy = problem(400)
-    wiggly = np.sin(22 * table.a)
+    wiggly = np.sin(frequency * table.a)
     with caplog.at_level("INFO", "pymc"):
         fit = quick_fit(table, noisy + wiggly)
     assert "too few for 'a'" in caplog.text

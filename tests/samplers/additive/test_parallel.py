@@ -48,5 +48,5 @@ def test_an_interrupt_stops_every_chain(n_jobs, monkeypatch):
 def test_a_long_fit_shows_its_progress(monkeypatch, capsys):
     monkeypatch.setattr(parallel, "_QUIET_SECONDS", 0)
     monkeypatch.setattr(parallel, "_UPDATE_SECONDS", 0)
-    quick_fit(X, y)
+    quick_fit(X, y, max_thin=1)
     assert "600 of 600 sweeps" in capsys.readouterr().err
