@@ -1,13 +1,10 @@
 """The denoiser beside scikit-image, its bands, and the cost of each prior and each call."""
 
-import io
-import time
 import tracemalloc
 import warnings
 from collections.abc import Callable
 from functools import partial
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pymc as pm
@@ -20,6 +17,7 @@ from pacbayes import diagnostics, models
 from pacbayes.models import ProjectionEWA, denoise
 
 from . import ewa_cases as cases
+from .measure import render, seconds, show
 
 SETS = {
     "reference signals": cases.reference_signals,
@@ -47,14 +45,14 @@ def main(quick: bool) -> None:
         # The tables count the doubtful estimates of σ.
         warnings.simplefilter("ignore", models.NoiseLevelWarning)
         scores = pd.DataFrame(_scores(quick))
-        _show("Squared error over that of denoise (geometric means; above 1, denoise wins)", _error_ratios(scores))
-        _show("Cases in which a peer has the lower error: its error over that of denoise", _losses(scores))
-        _show("σ estimated", _noise_levels(scores))
-        _show("95% bands: coverage, and mean width in σ", _bands(scores))
-        _show("95% bands within two samples of a jump, and elsewhere", _jumps(10 if quick else 100))
-        _show("Time of denoise in ms, beside denoise_wavelet with 16 spins", _denoise_times(quick))
-    _show("Each prior: every exact quantity and one draw", _prior_costs(10_000 if quick else 100_000))
-    _show("Other calls, in seconds", _other_calls([1_000] if quick else [1_000, 1_000_000]))
+        show("Squared error over that of denoise (geometric means; above 1, denoise wins)", _error_ratios(scores))
+        show("Cases in which a peer has the lower error: its error over that of denoise", _losses(scores))
+        show("σ estimated", _noise_levels(scores))
+        show("95% bands: coverage, and mean width in σ", _bands(scores))
+        show("95% bands within two samples of a jump, and elsewhere", _jumps(10 if quick else 100))
+        show("Time of denoise in ms, beside denoise_wavelet with 16 spins", _denoise_times(quick))
+    show("Each prior: every exact quantity and one draw", _prior_costs(10_000 if quick else 100_000))
+    show("Other calls, in seconds", _other_calls([1_000] if quick else [1_000, 1_000_000]))
 
 
 def _spun(y: np.ndarray) -> np.ndarray:
@@ -162,7 +160,7 @@ def _denoise_times(quick: bool) -> pd.DataFrame:
     methods = {"denoise": denoise, "16 spins": _spun, "theorem mode": partial(denoise, mode="theorem")}
     rows = {}
     for y in map(rng.normal, truths):
-        times = {name: 1e3 * _seconds(partial(method, y)) for name, method in methods.items()}
+        times = {name: 1e3 * seconds(partial(method, y)) for name, method in methods.items()}
         rows[" × ".join(f"{side:,}" for side in y.shape)] = times | {"ratio": times["denoise"] / times["16 spins"]}
     return pd.DataFrame(rows).T
 
@@ -176,14 +174,14 @@ def _prior_costs(small: int) -> pd.DataFrame:
     rows = {}
     for name, prior in PRIORS.items():
         calls = {y.size: partial(everything, y, prior) for y in signals}
-        times = {f"s at {n:,}": _seconds(call, least_repeats=2) for n, call in calls.items()}
+        times = {f"s at {n:,}": seconds(call, least_repeats=2) for n, call in calls.items()}
         growth = np.divide(*reversed(times.values()))
         rows[name] = times | {"growth": growth} | {f"MB at {n:,}": _megabytes(call) for n, call in calls.items()}
     return pd.DataFrame(rows).T
 
 
 def _other_calls(sizes: list[int]) -> pd.DataFrame:
-    return pd.DataFrame({f"n = {n:,}": {name: _seconds(call) for name, call in _calls(n).items()} for n in sizes})
+    return pd.DataFrame({f"n = {n:,}": {name: seconds(call) for name, call in _calls(n).items()} for n in sizes})
 
 
 def _calls(n: int) -> dict[str, Callable]:
@@ -206,33 +204,17 @@ def _calls(n: int) -> dict[str, Callable]:
         "ListEWA, 10 polynomial fits": lambda: models.ListEWA(y, [powers[:, : k + 1] for k in range(10)], 1.0),
         "estimate_sigma": partial(models.estimate_sigma, y),
         "band": result.band,
-        "plot_estimate": partial(_render, diagnostics.plot_estimate, result),
-        "plot_weights": partial(_render, diagnostics.plot_weights, post),
+        "plot_estimate": partial(render, diagnostics.plot_estimate, result),
+        "plot_weights": partial(render, diagnostics.plot_weights, post),
     }
     if n <= 10_000:
         calls |= {"to_pymc and pm.sample, 4,000 draws": sample, "check": partial(diagnostics.check, sample())}
     return calls
 
 
-def _render(plot: Callable, fit: object) -> None:
-    figure = plot(fit).figure
-    figure.savefig(io.BytesIO())
-    plt.close(figure)
-
-
 def _bumps(n: int) -> np.ndarray:
     bumps = pywt.data.demo_signal("Bumps", n)
     return 3 * bumps / bumps.std()
-
-
-def _seconds(call: Callable, least_repeats: int = 1) -> float:
-    """The least CPU time of as many calls as fit in a tenth of a second, after one that loads compiled code."""
-    times = []
-    while len(times) <= least_repeats or sum(times[1:]) < 0.1:
-        start = time.process_time()
-        call()
-        times.append(time.process_time() - start)
-    return min(times[1:])
 
 
 def _megabytes(call: Callable) -> float:
@@ -242,14 +224,3 @@ def _megabytes(call: Callable) -> float:
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak / 1e6
-
-
-def _show(title: str, table: pd.DataFrame) -> None:
-    def cell(value: object) -> str:
-        if not isinstance(value, float):
-            return str(value)
-        return "" if np.isnan(value) else f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
-
-    rows = [[", ".join(np.atleast_1d(label)), *map(cell, values)] for label, *values in table.itertuples()]
-    lines = [["", *table.columns], ["---"] * (1 + table.shape[1]), *rows]
-    print(f"\n### {title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)

@@ -41,6 +41,10 @@ def kinked(X: Array) -> Array:
     return 3 * np.abs(X[:, 0]) + 4 * np.maximum(X[:, 1] - 0.3, 0) + 1.5 * (X[:, 2] > 0) + 2 * np.minimum(X[:, 3], 0)
 
 
+def rough(X: Array) -> Array:
+    return np.sin(12 * X[:, 0]) + 2 * np.exp(-((8 * X[:, 1]) ** 2)) + X[:, 2] + np.sin(3 * X[:, 3])
+
+
 def thirty_weak(X: Array) -> Array:
     return X[:, :30] @ np.random.default_rng(1).normal(0, 0.35, 30)
 
@@ -51,6 +55,7 @@ OTHER = {
     "clustered": (150, 400, clustered, of_clusters, 4, 1.0),
     "kinks": (250, 200, uniform(1), kinked, 4, 0.5),
     "weak": (120, 500, factors, thirty_weak, 30, 1.0),
+    "rough": (250, 100, uniform(1), rough, 4, 0.4),
 }
 
 

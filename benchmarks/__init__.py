@@ -1,0 +1,1 @@
+"""pacbayes beside its peers. Run ``python -m benchmarks --help``."""
