@@ -23,9 +23,11 @@ _WINDOWS = 24
 _SETTLED_WINDOWS = 7
 _RECORDED = 50
 # A sweep's adds, deletes, swaps and adjusts: a fixed number, and a number for each active covariate.
-_FIXED_MOVES, _MOVES_PER_COVARIATE = np.array([3, 3, 1, 0.2]), np.array([0.8, 0.8, 0.25, 0.3])
+_FIXED_MOVES, _MOVES_PER_COVARIATE = np.array([2.5, 2.5, 0.6, 0.1]), np.array([0.6, 0.6, 0.2, 0.2])
 # Past this many values in X, a scan of all covariates costs more than a window of sweeps, so some windows skip it.
 _COSTLY_SCAN = 1_000_000
+# A scan takes each covariate at its best order and class, which overstates its chance.
+_SCAN_WEIGHT = 0.4
 
 
 class Target(NamedTuple):
@@ -136,7 +138,7 @@ class Chain:
         work.scalars[PRECISION], work.scalars[TARGET_SQUARES] = self._precision, np.square(response).sum()
 
     def _offer_chances(self) -> Floats:
-        return offer_chances(self.target.prior, np.maximum(self._scanned, self._frequency))
+        return offer_chances(self.target.prior, np.maximum(_SCAN_WEIGHT * self._scanned, self._frequency))
 
     def _set_proposals(self, size: float, first_order_share: float) -> None:
         prior, links = self.target.prior, self._links
@@ -149,7 +151,7 @@ class Chain:
         self.proposals = Proposals(
             chance=chance,
             cumulative=cumulative / cumulative[-1],
-            doubt=np.clip(4 * (1 - self._frequency), 0.15, 1),
+            doubt=np.clip(12 * (1 - self._frequency), 0.15, 1),
             first_neighbour=links.indptr.astype(np.int64),
             neighbour=links.indices.astype(np.int64),
             neighbour_chance=links.data,
@@ -216,4 +218,4 @@ class Chain:
                 self._batch * 2 if taken > 0.85 * offered else max(self._batch // (1 + (taken < 0.6 * offered)), 1)
             )
         first_order = (np.sum(blocks.order == 1) + 1) / (len(blocks.order) + 2)
-        self._set_proposals(size, float(np.clip(first_order, 0.65, 0.85)))
+        self._set_proposals(size, float(np.clip(first_order, 0.45, 0.85)))

@@ -144,6 +144,21 @@ def evaluate_blocks(design: Design, covariates: Integers, functions: int, rows: 
 
 
 @inner
+def _sum_by_bin(mapping: Floats, values: Floats, amounts: Floats, sums: Floats) -> None:
+    """Total `amounts` in even bins along the table. It is `_position` with its constants taken out of the loop."""
+    centre, rate, last = mapping[WARP_CENTRE], mapping[WARP_RATE], len(sums) - 1.0
+    slope = mapping[STRETCH] * last
+    start = 0.5 - mapping[ORIGIN] * slope
+    for cell in range(len(sums)):
+        sums[cell] = 0.0
+    for row in range(len(values)):
+        shifted = values[row] - centre
+        if not math.isnan(shifted):
+            place = start + slope * (math.asinh(shifted * rate) if rate > 0 else shifted)
+            sums[np.uint32(min(max(place, 0.0), last))] += amounts[row]
+
+
+@inner
 def rough_scores(design: Design, covariate: int, residual: Floats, scratch: Floats, scores: Floats) -> None:
     """Approximate the products of a covariate's functions with `residual`, at a cost that hardly depends on K.
 
@@ -159,15 +174,13 @@ def rough_scores(design: Design, covariate: int, residual: Floats, scratch: Floa
             for function in range(len(scores)):
                 scores[function] += dot(residual[first : first + rows], scratch[function])
         return
-    binned, along_line, total = scratch[0, :_BINS], 0.0, 0.0
+    binned, values, total = scratch[0, :_BINS], design.columns[covariate], 0.0
+    _sum_by_bin(mapping, values, residual, binned)
     for cell in range(_BINS):
-        binned[cell] = 0.0
-    for row in range(len(residual)):
-        value = design.columns[covariate, row]
-        if not math.isnan(value):
-            binned[np.uint64(_position(mapping, value) * (_BINS - 1) + 0.5)] += residual[row]
-            along_line += _line(mapping, value) * residual[row]
-            total += residual[row]
+        total += binned[cell]
+    along_line = (dot(values, residual) - mapping[MEAN] * total) * mapping[INVERSE_SD]
+    # New data may have gaps where the training data had none.
+    along_line = 0.0 if math.isnan(along_line) else along_line
     coarse_table = scratch[len(scratch) - len(design.table) :]
     for function in range(len(scores)):
         scores[function] = (
@@ -184,16 +197,12 @@ def residual_patterns(design: Design, residual: Floats) -> tuple[Floats, Floats]
     The score is scaled by its own terms, so outliers, ties and uneven noise do not inflate it.
     """
     scores, covariances = np.zeros(len(design.layout)), np.zeros(len(design.layout))
+    sums, counts, ones = np.empty(_NARROW_BINS), np.empty(_NARROW_BINS), np.ones(len(residual))
     for covariate in range(len(scores)):
         if design.layout[covariate, FORM] != CURVE:
             continue
-        sums, counts, mapping = np.zeros(_NARROW_BINS), np.zeros(_NARROW_BINS), design.mapping[covariate]
-        for row in range(len(residual)):
-            value = design.columns[covariate, row]
-            if not math.isnan(value):
-                cell = np.uint64(_position(mapping, value) * (_NARROW_BINS - 1) + 0.5)
-                sums[cell] += residual[row]
-                counts[cell] += 1
+        _sum_by_bin(design.mapping[covariate], design.columns[covariate], residual, sums)
+        _sum_by_bin(design.mapping[covariate], design.columns[covariate], ones, counts)
         total, squares, pairs = 0.0, 1e-300, 1e-300
         for cell in range(1, _NARROW_BINS):
             total += sums[cell - 1] * sums[cell]

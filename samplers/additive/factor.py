@@ -169,7 +169,8 @@ def project(
 def factorize(candidate: Candidate, width: int) -> None:
     """One Cholesky factorisation gives the evidence for every order of the candidate."""
     factor, inverse, evidence = candidate.factor, candidate.inverse, 0.0
-    for row in range(width):
+    # Unsigned indices spare numba's tests for negative ones.
+    for row in range(np.uint64(width)):
         ridge, score = candidate.ridge[row], candidate.score[row]
         pivot = candidate.schur[row, row]
         for column in range(row):

@@ -84,15 +84,15 @@ def weigh_covariate(work: Workspace, covariate: int, reach: int, rng: np.random.
             shape_odds = _log_shape_odds(prior, covariate, order, slab, others)
             log_mass[slab, order] = class_odds + shape_odds + candidate.evidence[extra + order - 1]
             peak = max(peak, log_mass[slab, order])
-    total, chosen_order, chosen_slab = 0.0, 1, 0
+    # The choice stands until the running total passes `limit`, which takes fewer random numbers than a test at each.
+    total, limit, chosen_order, chosen_slab = 0.0, 0.0, 1, 0
     for slab in range(len(log_mass)):
         for order in range(1, top + 1):
             if log_mass[slab, order] < peak - _NEGLIGIBLE:
                 continue
-            mass = math.exp(log_mass[slab, order] - peak)
-            total += mass
-            if rng.random() * total < mass:
-                chosen_order, chosen_slab = order, slab
+            total += math.exp(log_mass[slab, order] - peak)
+            if total > limit:
+                chosen_order, chosen_slab, limit = order, slab, total / rng.random()
     log_total = peak + math.log(total)
     return Neighbour(log_total, log_mass[chosen_slab, chosen_order], covariate, chosen_order, chosen_slab)
 
