@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -69,6 +70,19 @@ def test_a_pymc_trace_predicts_in_a_new_process(path):
     code += "print(diagnostics.predict(models.load_trace(sys.argv[1]))['mean'].iloc[0])"
     printed = subprocess.run([sys.executable, "-c", code, path], capture_output=True, check=True).stdout
     assert float(printed) == diagnostics.predict(trace, X)["mean"].iloc[0]
+
+
+def test_a_file_of_format_1_still_opens():
+    """The predictions are the ones that the fit gave before it was saved."""
+    folder = Path(__file__).parents[1] / "data"
+    loaded, expected = SparseAdditiveRegressor.load(folder / "format_1.nc"), pd.read_csv(folder / "format_1.csv")
+    rows = expected[loaded.feature_names_in_]
+    np.testing.assert_allclose(loaded.predict(rows), expected["mean"], rtol=1e-9)
+    np.testing.assert_allclose(loaded.predict(rows, "gibbs"), expected["gibbs"], rtol=1e-9)
+    np.testing.assert_allclose(loaded.predict_interval(rows, kind="mean"), expected[["lower", "upper"]], rtol=1e-9)
+    assert loaded.forced == ["a"]
+    assert np.isfinite(loaded.model_.compile_logp()(loaded.model_.initial_point()))
+    assert "wave" in diagnostics.median_model(loaded)
 
 
 def test_a_failed_save_leaves_the_earlier_file_whole(fit, path):
