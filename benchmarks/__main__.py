@@ -23,6 +23,6 @@ if __name__ == "__main__":
         module = importlib.import_module(f"benchmarks.{section}")
         logging.getLogger("pymc").setLevel(logging.ERROR)
         # The tables say which fits did not converge.
-        warnings.filterwarnings("ignore", "In this fit|Objective did not converge")
+        warnings.filterwarnings("ignore", "In this fit|Objective did not converge|Numba will use object mode")
         print(f"\n## {section}", flush=True)
         module.main(arguments.quick)

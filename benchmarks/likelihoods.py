@@ -65,8 +65,8 @@ def _pacbayes(split: Split) -> Array:
 
 
 def _lasso(split: Split) -> Array:
-    options = {"l1_ratios": [1], "solver": "liblinear", "scoring": "neg_log_loss", "use_legacy_attributes": False}
-    lasso = LogisticRegressionCV(Cs=np.geomspace(0.01, 10, 15), intercept_scaling=10, random_state=0, **options)
+    options = {"l1_ratios": [1], "solver": "newton-cd", "scoring": "neg_log_loss", "random_state": 0}
+    lasso = LogisticRegressionCV(alphas=np.geomspace(100, 0.1, 15), **options)
     return make_pipeline(StandardScaler(), lasso).fit(split.X, split.y).predict_proba(split.X_test)[:, 1]
 
 
@@ -80,7 +80,7 @@ def _bart(split: Split) -> Array:
     with pm.Model():
         log_odds = pymc_bart.BART("log_odds", pm.Data("X", split.X), split.y)
         pm.Bernoulli("y", logit_p=log_odds, observed=split.y, shape=log_odds.shape)
-        trace = pm.sample(500, chains=2, cores=1, quiet=True, random_seed=0)
+        trace = pm.sample(chains=4, cores=1, quiet=True, random_seed=0)
         pm.set_data({"X": split.X_test})
         new = pm.sample_posterior_predictive(trace, sample_vars=["log_odds"], progressbar=False, random_seed=0)
     return expit(new["posterior_predictive"]["log_odds"].values).mean(axis=(0, 1))

@@ -152,6 +152,7 @@ class _Panel:
             locator = dates.AutoDateLocator(minticks=2, maxticks=6)
             ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
         else:
+            ax.locator_params("x", nbins=3 if np.abs(values).max() >= 1e4 else 5)
             _spread_skewed(ax, values)
         if self.residuals and self.residuals.pooled:
             groups = np.array_split(rows[np.argsort(values)], int(np.clip(len(rows) // 20, 1, 30)))

@@ -167,7 +167,7 @@ class SparseAdditiveRegressor(RegressorMixin, _SparseAdditiveEstimator):
     chains : int
     max_thin : int, optional
         Chains that have not converged run for longer, with more sweeps between draws, up to this many. By default they
-        stop when a run would pass about two CPU minutes, as reckoned from the model's size and not from a clock.
+        stop when converging would take more than a few CPU minutes, as reckoned from the model's size, not a clock.
     n_jobs : int, optional
         For joblib, which runs the chains in threads unless told otherwise. The draws do not depend on it.
     progressbar : bool

@@ -117,7 +117,10 @@ def _sample(
         scalars, coefficients = _scalars(regression, posterior, draws), posterior.blocks.width.sum() / len(posterior)
         mixing = posterior.mixing(scalars)
         max_thin = schedule.max_thin or chains.affordable_thin(_MOST_SECONDS, coefficients)
-        is_last = chains.length == most and (2 * chains.thin > max_thin or len(posterior) <= LEAST_ESS)
+        is_hopeless = (
+            not schedule.max_thin and chains.thin > thin and chains.thin * LEAST_ESS > 2 * max_thin * mixing.least_ess
+        )
+        is_last = chains.length == most and (2 * chains.thin > max_thin or len(posterior) <= LEAST_ESS or is_hopeless)
         if mixing.converged or is_last:
             return Fit(regression, posterior, mixing, _trace(regression, posterior, draws, scalars, tune, chains.thin))
         if chains.length < most:

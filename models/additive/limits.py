@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import stats
 
-from ...samplers.additive.design import MAX_ORDER, residual_patterns
+from ...samplers.additive.design import MAX_ORDER, Design, evaluate_blocks, residual_patterns
 from ...samplers.additive.functions import functions_of
+from ...samplers.additive.jit import Floats
 from ...samplers.additive.losses import loss_gradient
 from .regression import Regression, likelihood_of
 from .trace import Posterior
@@ -35,13 +36,24 @@ def short_of_functions(posterior: Posterior, regression: Regression | None) -> l
 def _left_in_residuals(posterior: Posterior, regression: Regression) -> np.ndarray:
     """An effect that is faster than every function, such as ten years of seasons, leaves no mark on the draws."""
     design, _, loss, unit = regression.target
-    values = posterior.mean_predictor(design) - loss.offset
-    residual = loss_gradient(loss, values, float(np.median(posterior.scale)), 1e-6 * unit)
-    scores, covariances = residual_patterns(design, residual)
-    is_beyond_chance = scores > stats.norm.isf(_FALSE_ALARMS / len(scores))
+    scale, functions = float(np.median(posterior.scale)), len(design.table)
+    residual = loss_gradient(loss, posterior.mean_predictor(design) - loss.offset, scale, 1e-6 * unit)
+    least_score = stats.norm.isf(_FALSE_ALARMS / len(design.layout))
+
+    def has_pattern(design: Design, residual: Floats) -> np.ndarray:
+        scores, covariances = residual_patterns(design, residual)
+        return (scores > least_score) & (covariances > _LEAST_PATTERN * residual.var())
+
     # What a nearly exact fit leaves is all pattern, but too small to matter.
-    is_large = (covariances > _LEAST_PATTERN * residual.var()) & (np.median(posterior.scale) > 0.03 * unit)
-    return is_beyond_chance & is_large & (design.layout[:, MAX_ORDER] == len(design.table))
+    found = has_pattern(design, residual) & (design.layout[:, MAX_ORDER] == functions) & (scale > 0.03 * unit)
+    for position in np.flatnonzero(found)[:, None]:
+        # A pattern that the functions could follow is held back by the prior or the temperature instead.
+        block = evaluate_blocks(design, position, functions + 1)[0].T
+        alone = design._replace(
+            **{field: getattr(design, field)[position] for field in ("columns", "layout", "mapping")}
+        )
+        found[position] = has_pattern(alone, residual - block @ np.linalg.lstsq(block, residual)[0])
+    return found
 
 
 def _leans_on_the_tail(posterior: Posterior) -> np.ndarray:

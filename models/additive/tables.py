@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -24,7 +25,10 @@ _PLAIN_NUMBER = re.compile(r"[-+−]?[$€£]?\s*\d[\d.,'\s]*[%$€£]?")
 _NUMBER_WITH_UNIT = re.compile(r"[-+−<>]?\d[\d.,]*\s*(?!(st|nd|rd|th)$)[^\W\d][^\s\d]{0,9}[23]?")
 _CODE = re.compile(r"0\d+")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
-_OTHER_DATE = re.compile(r"\d{1,4}[/.-]\d{1,2}[/.-]\d{2,4}([ T]\d\d?:\d\d.*)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_OTHER_DATE = re.compile(
+    rf"(\d{{1,4}}[/.-]\d\d?[/.-]|\d\d?[ -]{_MONTH}[ -]|{_MONTH} \d\d?,? )\d{{2,4}}([ T]\d\d?:\d\d.*)?", re.IGNORECASE
+)
 # A few values such as "5 years" and "10 years" are fair labels; many are measurements.
 _FEW_LABELS = 8
 
@@ -164,7 +168,9 @@ def _label(value: Any) -> str | None:
         raise TypeError(f"In each cell of X, the argument must be a string or a number, not {value!r}.")
     if pd.isna(value):
         return None
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip() or None
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return unicodedata.normalize("NFC", str(value).strip()) or None
 
 
 def _labels(column: pd.Series) -> list[str | None]:

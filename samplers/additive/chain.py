@@ -98,7 +98,7 @@ class Chain:
         """Roughly what a sweep costs in a model of that many coefficients. No clock is read, so runs are repeatable."""
         proposals, passes = self.proposals, 0
         if self.target.loss.kind != GAUSSIAN:
-            passes = proposals.batches + 2 * proposals.slices + 10
+            passes = proposals.batches + 5 * proposals.slices + 10
         moves = proposals.batches * proposals.batch * (6000 + coefficients**2)
         return 5e-10 * (moves + passes * self.target.design.rows * (coefficients / 2 + 10))
 

@@ -18,7 +18,7 @@ OF_TABLE, OF_LINE, CONSTANT = range(3)
 
 _CHUNK = 256
 _BINS = 64
-_NARROW_BINS = 160
+_NARROW_BINS = 400
 
 
 class Design(NamedTuple):
@@ -192,7 +192,7 @@ def rough_scores(design: Design, covariate: int, residual: Floats, scratch: Floa
 
 @entry
 def residual_patterns(design: Design, residual: Floats) -> tuple[Floats, Floats]:
-    """How alike the residuals are in neighbouring narrow bins of each curve: a z score, and their covariance.
+    """How alike the residuals are in successive non-empty bins of each curve: a z score, and their covariance.
 
     The score is scaled by its own terms, so outliers, ties and uneven noise do not inflate it.
     """
@@ -203,11 +203,13 @@ def residual_patterns(design: Design, residual: Floats) -> tuple[Floats, Floats]
             continue
         _sum_by_bin(design.mapping[covariate], design.columns[covariate], residual, sums)
         _sum_by_bin(design.mapping[covariate], design.columns[covariate], ones, counts)
-        total, squares, pairs = 0.0, 1e-300, 1e-300
-        for cell in range(1, _NARROW_BINS):
-            total += sums[cell - 1] * sums[cell]
-            squares += (sums[cell - 1] * sums[cell]) ** 2
-            pairs += counts[cell - 1] * counts[cell]
+        total, squares, pairs, last_sum, last_count = 0.0, 1e-300, 1e-300, 0.0, 0.0
+        for cell in range(_NARROW_BINS):
+            total += last_sum * sums[cell]
+            squares += (last_sum * sums[cell]) ** 2
+            pairs += last_count * counts[cell]
+            if counts[cell] > 0:
+                last_sum, last_count = sums[cell], counts[cell]
         scores[covariate], covariances[covariate] = total / math.sqrt(squares), total / pairs
     return scores, covariances
 

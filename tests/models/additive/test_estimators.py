@@ -87,6 +87,12 @@ def test_the_dictionary_is_enlarged_when_it_binds(frequency, caplog):
     assert not diagnostics.check(quick_fit(table, noisy + wiggly, dictionary=Splines(12))).ok
 
 
+@pytest.mark.parametrize("options", [{"delta": 1}, {"max_size": 1}])
+def test_the_dictionary_is_not_blamed_for_other_limits(options):
+    fit = quick_fit(*problem(1000), dictionary=Splines(12), **options)
+    assert "dictionary" not in diagnostics.check(fit).failed
+
+
 @pytest.mark.parametrize("options", [{"draws": 0}, {"tune": -1}, {"chains": 1.5}, {"max_thin": 0}])
 def test_bad_arguments_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):

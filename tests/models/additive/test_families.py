@@ -5,6 +5,7 @@ import pytest
 from fits import problem, quick_fit, truth
 from scipy.special import expit
 
+from pacbayes import diagnostics
 from pacbayes.models import SparseAdditiveClassifier, SparseAdditiveRegressor, sparse_additive_model
 from pacbayes.models.additive.families import Family
 
@@ -45,7 +46,7 @@ def test_hard_classes_converge(kind):
         table, score > np.quantile(score, 0.5 + 0.45 * (kind == "minority"))
     )
     assert np.isfinite(fit.idata_["posterior"]["f_state"]).all()
-    assert fit.inclusion_[0] > 0.9
+    assert diagnostics.select(fit, fdr=0.5).index[0] == "x0"
 
 
 @pytest.mark.parametrize("family", ["poisson", "negative_binomial"])

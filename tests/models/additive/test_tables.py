@@ -94,6 +94,7 @@ def test_few_values_give_few_functions():
 
 def test_categories_do_not_depend_on_the_order_or_type_of_levels():
     forms = [KIND, pd.Categorical(KIND, ["west", "unused", "east", "south", "north"]), np.char.add(KIND, " ")]
+    forms.append([name + ("\u00e9" if row % 2 else "e\u0301") for row, name in enumerate(KIND)])
     tables = [X.assign(kind=form) for form in forms]
     first, *others = (quick_fit(table, y + KIND_EFFECT) for table in tables)
     assert first.inclusion_[-1] == 1
@@ -145,6 +146,8 @@ def as_term(X, y):
         (X.assign(a=[f"{value:.2f}".replace(".", ",") for value in X.a]), "'a' seems to hold numbers"),
         (X.assign(b=[f"{row} kg" for row in range(len(X))]), "'b' seems to hold numbers"),
         (X.assign(c=with_value(X.c.astype(str).to_numpy(), 3, "?")), r"'c' seems to hold numbers.*'\?'"),
+        (X.assign(d=pd.date_range("2020", periods=len(X)).strftime("%d %b %Y")), "'d' seems to hold numbers or dates"),
+        (X.assign(d=pd.date_range("2020", periods=len(X)).strftime("%B %d, %Y")), "'d' seems to hold numbers or dates"),
         (X[[]], "empty"),
         (np.broadcast_to(0.0, (len(X), 10**8)), r"would need [\d,.]+ GB"),
     ],
