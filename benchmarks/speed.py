@@ -149,7 +149,10 @@ def _cores(draws: int) -> dict[str, float]:
 
 def _start_up() -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as cache:
-        options = {"env": os.environ | {"NUMBA_CACHE_DIR": cache}, "capture_output": True, "check": True}
+        # As after an install with pip, Python's own bytecode is cached and the kernels are not.
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
+        options = {"env": environment, "capture_output": True, "check": True}
+        subprocess.run([sys.executable, "-c", "import pacbayes.models"], **options)
         runs = {
             name: json.loads(subprocess.run([sys.executable, "-c", _FIRST_FIT], **options).stdout)
             for name in ("fresh install", "later process")
