@@ -32,7 +32,7 @@ REAL_CLASSES = {
 
 def main(quick: bool) -> None:
     simulated = ["smooth"] if quick else ["mild", "smooth", "wiggly"]
-    splits = {name: [simulated_classes(name, rep) for rep in range(1 if quick else 2)] for name in simulated}
+    splits = {name: [simulated_classes(name, rep) for rep in range(1 if quick else REPS)] for name in simulated}
     show("Simulated classes: log-loss in excess of the true probabilities'", _compare(splits, quick))
     if not quick:
         splits = {name: [real_classes(name, rep) for rep in range(REPS)] for name in REAL_CLASSES}

@@ -117,9 +117,9 @@ def _sample(
         scalars, coefficients = _scalars(regression, posterior, draws), posterior.blocks.width.sum() / len(posterior)
         mixing = posterior.mixing(scalars)
         max_thin = schedule.max_thin or chains.affordable_thin(_MOST_SECONDS, coefficients)
-        is_hopeless = (
-            not schedule.max_thin and chains.thin > thin and chains.thin * LEAST_ESS > 2 * max_thin * mixing.least_ess
-        )
+        # A small ESS predicts the thinning that is needed only roughly, hence the wide margin.
+        is_far_off = chains.thin * LEAST_ESS > 4 * max_thin * mixing.least_ess
+        is_hopeless = is_far_off and chains.thin > thin and not schedule.max_thin
         is_last = chains.length == most and (2 * chains.thin > max_thin or len(posterior) <= LEAST_ESS or is_hopeless)
         if mixing.converged or is_last:
             return Fit(regression, posterior, mixing, _trace(regression, posterior, draws, scalars, tune, chains.thin))
