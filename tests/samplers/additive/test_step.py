@@ -1,7 +1,9 @@
+import os
 import pickle
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 import pytest
 from exact import sample
@@ -41,7 +43,11 @@ def own_model():
     "build", [lambda: sparse_additive_model(X, y), pytest.param(own_model, marks=pytest.mark.slow)]
 )
 @pytest.mark.parametrize("start", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
-def test_the_same_seed_gives_the_same_draws_in_any_process(build, start):
+def test_the_same_seed_gives_the_same_draws_in_any_process(build, start, monkeypatch):
+    if build is own_model:
+        # With fastmath, a PyTensor graph that was just compiled and its cached copy round differently, even under NUTS.
+        monkeypatch.setattr(pytensor.config, "numba__fastmath", False)
+        monkeypatch.setenv("PYTENSOR_FLAGS", f"{os.environ.get('PYTENSOR_FLAGS', '')},numba__fastmath=False".strip(","))
     model = build()
     here = sample(30, tune=30, model=model).posterior["f_state"]
     assert here.equals(sample(30, tune=30, model=model, cores=2, mp_ctx=start).posterior["f_state"])
