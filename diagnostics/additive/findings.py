@@ -9,7 +9,7 @@ import xarray as xr
 from ...models.additive.limits import ball_binds, cap_binds, short_of_functions
 from ...models.additive.regression import Regression
 from ...models.additive.tables import list_names
-from ...models.additive.trace import Posterior, read_regression, terms_in
+from ...models.additive.trace import Posterior, find_regression, terms_in
 from ...samplers.additive.convergence import (
     LEAST_ESS,
     MOST_INCLUSION_ERROR,
@@ -37,10 +37,7 @@ def additive_report(trace: xr.DataTree) -> Report:
     findings = [_rhat(mixing, longer), _ess(mixing, longer), *_sampler_findings(trace)]
     for posterior in posteriors:
         prefix = f"{posterior.term.name}: " if len(posteriors) > 1 else ""
-        own = (
-            _agreement(posterior, longer),
-            *_limits(posterior, read_regression(trace) if posterior.term.regression else None),
-        )
+        own = _agreement(posterior, longer), *_limits(posterior, find_regression(trace, posterior.term))
         findings += [finding._replace(name=prefix + finding.name) for finding in own]
     notes = {
         FIXED_DELTA: has_fixed_delta(posteriors[0].term),

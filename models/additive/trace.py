@@ -48,10 +48,17 @@ def read_regression(fit: Any) -> Regression:
     trace = as_trace(fit)
     term = Term.read(choose_term(terms_in(trace), None, "trace"), trace["constant_data"].dataset)  # pyright: ignore[reportAttributeAccessIssue]
     likelihood_of(term)
-    response = trace["observed_data"]["y"].to_numpy().astype(float)
-    if len(response) != term.design.rows:
-        raise ValueError("The trace's X and y differ in length. Sample predictions for new rows with predictions=True.")
-    return Regression(term, response, trace["constant_data"]["weight"].to_numpy())
+    if regression := find_regression(trace, term):
+        return regression
+    raise ValueError("The trace lacks a y as long as its X. Sample predictions for new rows with predictions=True.")
+
+
+def find_regression(trace: xr.DataTree, term: Term) -> Regression | None:
+    """None for a term in the user's own model, and for a trace that no longer holds the y of its rows."""
+    if not term.regression or "observed_data" not in trace:
+        return None
+    response, weight = trace["observed_data"]["y"].to_numpy(), trace["constant_data"]["weight"].to_numpy()
+    return Regression(term, response.astype(float), weight) if len(response) == term.design.rows else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,6 +44,14 @@ def test_passes_a_healthy_estimator(fit):
     assert report.mixing.loc["sigma"].tolist() == pytest.approx([float(az.rhat(draws)), float(az.ess(draws))])
 
 
+def test_needs_no_y(fit):
+    trace = fit.idata_.copy()
+    trace["observed_data"] = trace["observed_data"].isel(row=slice(5))
+    assert diagnostics.check(trace).ok
+    del trace["observed_data"]
+    assert diagnostics.check(trace).ok
+
+
 def test_passes_a_bare_two_chain_sample():
     with sparse_additive_model(*simulate(lambda X: np.sin(3 * X[:, 0]) + X[:, 1])):
         report = diagnostics.check(pm.sample(chains=2, cores=1, random_seed=0, progressbar=False))
