@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from pacbayes import diagnostics
-from pacbayes.models import SparseAdditiveRegressor
+from pacbayes.models import SparseAdditiveClassifier, SparseAdditiveRegressor
 
 from .measure import show, timed
 from .other_problems import OTHER, load_other
@@ -60,6 +60,10 @@ def main(quick: bool) -> None:
 
 def default_fit(split: Split, seed: int = 0, **options: object) -> SparseAdditiveRegressor:
     return SparseAdditiveRegressor(n_jobs=1, progressbar=False, random_state=seed, **options).fit(split.X, split.y)
+
+
+def default_classifier(split: Split) -> SparseAdditiveClassifier:
+    return SparseAdditiveClassifier(n_jobs=1, progressbar=False, random_state=0).fit(split.X, split.y)
 
 
 def error(fit: object, split: Split) -> float:

@@ -6,9 +6,9 @@ from scipy.stats import gmean
 
 from pacbayes.models import sparse_additive_model
 
-from .accuracy import default_fit
+from .accuracy import default_classifier, default_fit
 from .horseshoe import effective_samples_per_second, smallest_ess
-from .likelihoods import default_classifier, simulated_classes
+from .likelihoods import simulated_classes
 from .measure import show, timed
 from .problems import SIMULATED, Split, load
 

@@ -21,13 +21,12 @@ from pacbayes import diagnostics
 from pacbayes.models import (
     GaussianSlab,
     SparseAdditive,
-    SparseAdditiveClassifier,
     SparseAdditiveRegressor,
     UniformBall,
     sparse_additive_model,
 )
 
-from .accuracy import default_fit, error, group_lasso
+from .accuracy import default_classifier, default_fit, error, group_lasso
 from .measure import render, seconds, show, timed
 from .problems import Split, eight, load
 
@@ -113,7 +112,7 @@ def _fits(shape: tuple[int, int]) -> dict[str, float]:
         "quantile 0.9": partial(default_fit, split, family="quantile", quantile=0.9),
         "poisson": partial(default_fit, counts, family="poisson"),
         "negative_binomial": partial(default_fit, counts, family="negative_binomial"),
-        "classifier": lambda: SparseAdditiveClassifier(n_jobs=1, progressbar=False, random_state=0).fit(X, labels),
+        "classifier": partial(default_classifier, split._replace(y=labels)),
         "ready model, pm.sample": lambda: sample(model=sparse_additive_model(X, y)),
     }
     if len(X) <= 1000:
