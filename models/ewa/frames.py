@@ -20,9 +20,9 @@ class UndecimatedWavelets:
 
     def __init__(self, name: str, n: int, dtype: np.dtype):
         wavelet = Wavelet(name)
-        self._filters = np.array([wavelet.rec_lo, wavelet.rec_hi], dtype)
+        self._filters = np.pad(np.array([wavelet.rec_lo, wavelet.rec_hi], dtype), [(0, 0), (0, -wavelet.rec_len % 4)])
         # Each filter is centred on its energy, so that a feature has the same position in every band.
-        self._centres = np.rint(self._filters**2 @ np.arange(wavelet.rec_len)).astype(np.int64)
+        self._centres = np.rint(self._filters**2 @ np.arange(self._filters.shape[1])).astype(np.int64)
         self._levels = max(1, n.bit_length() - 4)
 
     def analyze(self, signal: np.ndarray) -> np.ndarray:
@@ -79,15 +79,22 @@ class LocalFourier:
 
 @numba.njit(cache=True, fastmath=True)
 def _add_filtered(total, signal, taps, centre, dilation):
-    """total[i] += Σ_k taps[k] signal[i + (k − centre)·dilation], with indices that wrap around."""
+    """total[i] += Σ_k taps[k] signal[i + (k − centre)·dilation], with indices that wrap around.
+
+    The loop is bound by memory, so it takes four taps at a time, over stretches in which no index wraps.
+    """
     n = signal.size
-    for index, tap in enumerate(taps):
-        shift = (index - centre) * dilation % n
-        ahead, wrapped = signal[shift:], total[n - shift :]
-        for position in range(n - shift):
-            total[position] += tap * ahead[position]
-        for position in range(shift):
-            wrapped[position] += tap * signal[position]
+    for first in range(0, len(taps), 4):
+        a, b, c, d = taps[first], taps[first + 1], taps[first + 2], taps[first + 3]
+        done = 0
+        while done < n:
+            start = done + (first - centre) * dilation
+            at_a, at_b = signal[start % n :], signal[(start + dilation) % n :]
+            at_c, at_d = signal[(start + 2 * dilation) % n :], signal[(start + 3 * dilation) % n :]
+            stretch = total[done : done + min(at_a.size, at_b.size, at_c.size, at_d.size)]
+            for i in range(stretch.size):
+                stretch[i] += a * at_a[i] + b * at_b[i] + c * at_c[i] + d * at_d[i]
+            done += stretch.size
 
 
 @numba.njit(cache=True)
