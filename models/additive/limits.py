@@ -15,7 +15,8 @@ _TAIL_FUNCTIONS = 2
 _FALSE_ALARMS = 1e-3
 # As a share of the residual variance.
 _LEAST_PATTERN = 0.1
-_LEAST_RADIUS = 0.25
+# As shares of y's spread. What a fit with less noise leaves is too small to matter.
+_LEAST_NOISE, _LEAST_RADIUS = 0.03, 0.25
 
 
 def cap_binds(posterior: Posterior) -> bool:
@@ -37,15 +38,14 @@ def _left_in_residuals(posterior: Posterior, regression: Regression) -> np.ndarr
     """An effect that is faster than every function, such as ten years of seasons, leaves no mark on the draws."""
     design, _, loss, unit = regression.target
     scale, functions = float(np.median(posterior.scale)), len(design.table)
-    residual = loss_gradient(loss, posterior.mean_predictor(design) - loss.offset, scale, 1e-6 * unit)
+    residual = loss_gradient(loss, posterior.mean_predictor(design) - loss.offset, scale)
     least_score = stats.norm.isf(_FALSE_ALARMS / len(design.layout))
 
     def has_pattern(design: Design, residual: Floats) -> np.ndarray:
         scores, covariances = residual_patterns(design, residual)
         return (scores > least_score) & (covariances > _LEAST_PATTERN * residual.var())
 
-    # What a nearly exact fit leaves is all pattern, but too small to matter.
-    found = has_pattern(design, residual) & (design.layout[:, MAX_ORDER] == functions) & (scale > 0.03 * unit)
+    found = has_pattern(design, residual) & (design.layout[:, MAX_ORDER] == functions) & (scale > _LEAST_NOISE * unit)
     for position in np.flatnonzero(found)[:, None]:
         # A pattern that the functions could follow is held back by the prior or the temperature instead.
         block = evaluate_blocks(design, position, functions + 1)[0].T
@@ -67,7 +67,7 @@ def _leans_on_the_tail(posterior: Posterior) -> np.ndarray:
     squares = np.bincount(blocks.covariate[at_top], last**2, covariates) / len(posterior)
     # What the next functions could explain is worth having if it is 1% of the noise variance.
     noise = np.nan_to_num(np.median(posterior.scale), nan=0.3 * term.unit)
-    return (share > 0.8) & (squares > 0.01 * max(noise, 0.03 * term.unit) ** 2)
+    return (share > 0.8) & (squares > 0.01 * max(noise, _LEAST_NOISE * term.unit) ** 2)
 
 
 def ball_binds(posterior: Posterior) -> bool:

@@ -1,5 +1,6 @@
 """One Markov chain: its state, its warm-up, and the calls into the kernels."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,12 +10,13 @@ from scipy import sparse
 
 from .design import Design
 from .jit import Floats
-from .losses import GAUSSIAN, Loss, loss_gradient
+from .losses import EXTERNAL, GAUSSIAN, Loss, loss_gradient
 from .prior import Prior
 from .products import set_working_likelihood
-from .proposals import entry_probabilities, find_neighbours, offer_chances
+from .proposals import entry_probabilities, find_neighbours, first_order_spreads, offer_chances
 from .state import decode, starting_state
-from .sweep import CORRECTION, OFFERED, TAKEN, Draws, allocate_draws, join_draws, run_sweeps
+from .sweep import CORRECTION, OFFERED, TAKEN, TRAJECTORY, Draws, allocate_draws, join_draws, run_sweeps
+from .trajectory import FULL_ANGLE, step_count
 from .working import Working, fit_working
 from .workspace import PRECISION, TARGET_SQUARES, TOTAL_WEIGHT, Proposals, Workspace, allocate_workspace
 
@@ -28,6 +30,8 @@ _FIXED_MOVES, _MOVES_PER_COVARIATE = np.array([2.5, 2.5, 0.6, 0.1]), np.array([0
 _COSTLY_SCAN = 1_000_000
 # A scan takes each covariate at its best order and class, which overstates its chance.
 _SCAN_WEIGHT = 0.4
+# The share of trajectories that should be accepted.
+_TRAJECTORY_RATE = 0.75
 
 
 class Target(NamedTuple):
@@ -75,6 +79,7 @@ class Chain:
         self._links = sparse.csr_array((len(prior.base), len(prior.base)))
         self._centre, self._spread = np.zeros(design.rows), np.full(design.rows, target.unit / 2)
         self._batch, self._adapted = 1, 0
+        self._stride = 0.0 if target.loss.kind in (GAUSSIAN, EXTERNAL) else 0.5
         self._root_weight, self._precision = np.ones(design.rows), 1.0
         self.refit_working()
         self._set_proposals(size=2.0, first_order_share=0.0)
@@ -89,6 +94,10 @@ class Chain:
         self._install(work)
         return work
 
+    @cached_property
+    def _spreads(self) -> Floats:
+        return first_order_spreads(self.target.design, self.target.prior)
+
     @property
     def values(self) -> Floats:
         """The function at which the kernel wants the likelihood, while it calls back."""
@@ -97,9 +106,9 @@ class Chain:
     def sweep_seconds(self, coefficients: float) -> float:
         """Roughly what a sweep costs in a model of that many coefficients. No clock is read, so runs are repeatable."""
         proposals, passes = self.proposals, 0
-        if self.target.loss.kind != GAUSSIAN:
-            passes = proposals.batches + 5 * proposals.slices + 10
-        moves = proposals.batches * proposals.batch * (6000 + coefficients**2)
+        if self._stride:
+            passes = proposals.batches + 5 * proposals.slices + 2 * step_count(self._stride) + 10
+        moves = proposals.batches * proposals.batch * (5000 + coefficients**2)
         return 5e-10 * (moves + passes * self.target.design.rows * (coefficients / 2 + 10))
 
     def _random_start(self) -> Draws:
@@ -121,7 +130,7 @@ class Chain:
         if loss.kind == GAUSSIAN:
             self._working = Working(loss.weight, loss.weight * (loss.response - loss.offset), True)
         else:
-            gradient = self.gradient or (lambda f: loss_gradient(loss, f, self.current.scale[0], 1e-6 * unit))
+            gradient = self.gradient or (lambda f: loss_gradient(loss, f, self.current.scale[0]))
             self._working = fit_working(gradient, self._centre, self._spread, unit if self._settling else 10 * unit)
         # A change of noise level rescales every row alike, which leaves the cached products valid.
         precision, known = self._working.precision, self._root_weight**2
@@ -160,7 +169,8 @@ class Chain:
             subspace=self.subspace,
             batches=-(-moves // batch),
             batch=batch,
-            slices=2 if batch == moves else 2 + 8 // batch,
+            slices=1 if self._stride else 2 if batch == moves else 2 + 8 // batch,
+            stride=self._stride,
         )
 
     def advance(self, count: int, thin: int = 1) -> Draws:
@@ -199,7 +209,8 @@ class Chain:
         if len(prior.optional) and (design.columns.size < _COSTLY_SCAN or left % 2 == 0):
             precision = self.current.scale[0] ** -2 if loss.kind == GAUSSIAN else 1.0
             residual = precision * (self._working.slope - self._working.precision * values[-1])
-            scanned = entry_probabilities(design, prior, residual, precision * self._working.precision.sum(), int(size))
+            information = precision * self._working.precision.sum()
+            scanned = entry_probabilities(design, prior, self._spreads, residual, information, int(size))
             self._scanned += 0.3 * (scanned - self._scanned)
         frequency = np.bincount(blocks.covariate, minlength=len(prior.base)) / count
         self._frequency += count / (count + 20 + 0.1 * self._adapted) * (frequency - self._frequency)
@@ -217,5 +228,9 @@ class Chain:
             self._batch = (
                 self._batch * 2 if taken > 0.85 * offered else max(self._batch // (1 + (taken < 0.6 * offered)), 1)
             )
+        offered, taken = window.tally[:, [OFFERED, TAKEN], TRAJECTORY].sum(axis=0)
+        self._stride = min(
+            self._stride * math.exp(2 * (taken - _TRAJECTORY_RATE * offered) / (offered + 5)), FULL_ANGLE
+        )
         first_order = (np.sum(blocks.order == 1) + 1) / (len(blocks.order) + 2)
         self._set_proposals(size, float(np.clip(first_order, 0.45, 0.85)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from .design import Design
 from .jit import Floats, Integers, add_multiple, copy_into, dot, inlined, inner
-from .products import Products, compute_products, make_room, place_on
+from .products import COLUMNS, START, Products, place_pair, place_scores
 
 INTERCEPT = -1
 
@@ -101,7 +101,7 @@ def copy_active(target: Active, source: Active) -> None:
 
 
 @inner
-def _solve_transposed(active: Active, first: int, vectors: Floats) -> None:
+def solve_transposed(active: Active, first: int, vectors: Floats) -> None:
     """Replace each row v of `vectors`, which is zero before `first`, by R⁻ᵀv."""
     size, factor = dimension(active), active.factor
     # Four rows at a time, so that the long loop reads and writes each entry a quarter as often.
@@ -140,29 +140,24 @@ def project(
 ) -> None:
     """Make a covariate's first `width` functions the candidate. `precision` multiplies the working likelihood."""
     size, length = dimension(active), active.length[0]
-    make_room(products, size + width)
-    first = place_on(products.gram_shelf, covariate, width)
+    gram, cross, schur = products.gram, candidate.cross, candidate.schur
     for block in range(length + 1):
         own = block == length
         other = covariate if own else active.covariate[block]
         count = width if own else active.start[block + 1] - active.start[block]
-        other_first = place_on(products.gram_shelf, other, count)
-        # Products are computed in rectangles from the first functions on, so the far corner tells if all are known.
-        if products.gram[first + width - 1, other_first + count - 1] == 0 or (
-            own and products.score[first + width - 1] == 0
-        ):
-            compute_products(products, design, covariate, width, other, count)
-        for function in range(width):
-            target = candidate.schur[function] if own else candidate.cross[function, active.start[block] :]
-            known = products.gram[first + function, other_first:]
-            for partner in range(count):
-                target[partner] = precision * known[partner]
-    _solve_transposed(active, 0, candidate.cross[:width])
+        pair = products.pairs[place_pair(products, design, covariate, width, other, count)]
+        target, first = (schur, np.uint64(0)) if own else (cross, np.uint64(active.start[block]))
+        start, step = np.uint64(pair[START]), np.uint64(pair[COLUMNS])
+        for partner in range(np.uint64(count)):
+            for function in range(np.uint64(width)):
+                target[function, first + partner] = precision * gram[start + function * step + partner]
+    solve_transposed(active, 0, cross[:width])
+    scores = products.scores[place_scores(products, design, covariate, width) :]
     for function in range(width):
-        cross = candidate.cross[function, :size]
-        candidate.score[function] = precision * products.score[first + function] - dot(cross, active.mean)
+        projected = cross[function, :size]
+        candidate.score[function] = precision * scores[function] - dot(projected, active.mean)
         for earlier in range(function + 1):
-            candidate.schur[function, earlier] -= dot(cross, candidate.cross[earlier])
+            schur[function, earlier] -= dot(projected, cross[earlier])
 
 
 @inner
@@ -249,7 +244,7 @@ def block_evidence(active: Active, block: int, candidate: Candidate) -> float:
     for function in range(width):
         for row in range(first, size):
             candidate.cross[function, row] = row == first + function
-    _solve_transposed(active, first, candidate.cross[:width])
+    solve_transposed(active, first, candidate.cross[:width])
     # The rows now have the block's posterior covariance as their Gram matrix; Gram-Schmidt factorises it stably.
     evidence = 0.0
     for function in range(width):

@@ -105,14 +105,26 @@ def log_scale_terms(loss: Loss, total_weight: float, scale: float) -> float:
     return total
 
 
+@inlined
+def row_slope(loss: Loss, row: int, value: float, scale: float) -> float:
+    """The slope of a row's log likelihood at f = `value`."""
+    response, predictor, weight = loss.response[row], loss.offset + value, loss.weight[row]
+    if loss.kind == BERNOULLI:
+        return weight * (response - 1 / (1 + math.exp(-predictor)))
+    if loss.kind == POISSON:
+        return weight * (response - math.exp(predictor))
+    if loss.kind == NEGATIVE_BINOMIAL:
+        return weight * (response - (response * scale**2 + 1) / (scale**2 + math.exp(-predictor)))
+    error = (response - predictor) / scale
+    if loss.kind == STUDENT_T:
+        return weight * (loss.shape + 1) * error / (scale * (loss.shape + error**2))
+    return weight * (loss.shape - (error < 0) if loss.kind == QUANTILE else error) / scale
+
+
 @entry
-def loss_gradient(loss: Loss, values: Floats, scale: float, step: float) -> Floats:
-    """The slope of each row's log likelihood, by central differences. It only shapes proposals."""
+def loss_gradient(loss: Loss, values: Floats, scale: float) -> Floats:
+    """The slope of each row's log likelihood."""
     gradient = np.empty(len(values))
     for row in range(len(values)):
-        response, predictor = loss.response[row], loss.offset + values[row]
-        above = _row_fit(loss.kind, response, predictor + step, scale, loss.shape)
-        below = _row_fit(loss.kind, response, predictor - step, scale, loss.shape)
-        rise = above[0] - below[0] + above[2] * math.log(above[1] / below[1])
-        gradient[row] = loss.weight[row] * rise / (2 * step)
+        gradient[row] = row_slope(loss, row, values[row], scale)
     return gradient

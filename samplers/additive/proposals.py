@@ -13,11 +13,19 @@ _WEAKEST_CORRELATION = 0.3
 _CORRELATION_ROWS = 256
 _CORRELATION_WORK = 1e8
 _CORRELATION_CHUNK = 4096
+_CHUNK_VALUES = 2**17
 
 
 @entry
 def _scan(
-    design: Design, prior: Prior, residual: Floats, gain: Floats, cost: Floats, scratch: Floats, scores: Floats
+    design: Design,
+    prior: Prior,
+    spreads: Floats,
+    residual: Floats,
+    gain: Floats,
+    cost: Floats,
+    scratch: Floats,
+    scores: Floats,
 ) -> Floats:
     best = np.full(len(prior.base), -np.inf)
     for covariate in range(len(best)):
@@ -25,6 +33,8 @@ def _scan(
         if top == 0:
             continue
         rough_scores(design, covariate, residual, scratch, scores[: extra + top])
+        for function in range(extra + 1):
+            scores[function] /= spreads[covariate]
         for slab in range(len(gain)):
             evidence = 0.0
             for function in range(extra + top):
@@ -35,16 +45,29 @@ def _scan(
     return best
 
 
-def entry_probabilities(design: Design, prior: Prior, residual: Floats, information: float, size: int) -> Floats:
+def first_order_spreads(design: Design, prior: Prior) -> Floats:
+    """The root mean square of each covariate's functions at order 1, where it is below 1."""
+    squares = np.ones(len(prior.base))
+    for base in np.unique(prior.base[prior.optional]):
+        members = prior.optional[prior.base[prior.optional] == base]
+        for chunk in np.array_split(members, -(-len(members) * base * design.rows // _CHUNK_VALUES)):
+            values = evaluate_blocks(design, chunk, base)
+            squares[chunk] = np.einsum("ijk,ijk->i", values, values) / design.rows
+    return np.sqrt(np.clip(squares, 1e-12, 1))
+
+
+def entry_probabilities(
+    design: Design, prior: Prior, spreads: Floats, residual: Floats, information: float, size: int
+) -> Floats:
     """Roughly, each covariate's probability of being in, were the rest of the model held fixed.
 
     `residual` is the working likelihood's gradient by row and `information` its total precision. The dictionary is
-    treated as orthonormal, and a covariate's evidence as that of its best order and class.
+    treated as orthonormal but for its `spreads`, and a covariate's evidence as that of its best order and class.
     """
     posterior_precision = information + prior.precision
     gain, cost = 0.5 / posterior_precision, 0.5 * np.log(prior.precision / posterior_precision)
     scores = np.empty(block_widths(design.layout).max())
-    evidence = _scan(design, prior, residual, gain, cost, score_scratch(design), scores)
+    evidence = _scan(design, prior, spreads, residual, gain, cost, score_scratch(design), scores)
     size = min(size, len(prior.log_size) - 3)
     return expit(evidence + prior.log_size[size + 1] - prior.log_size[size])
 

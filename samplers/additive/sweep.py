@@ -7,17 +7,20 @@ import numpy as np
 
 from .correction import compute_values, remainder, residual_squares, slice_coefficients, slice_scale, slice_stretch
 from .factor import INTERCEPT, append, copy_active, dimension, factorize, project, solve_coefficients
-from .jit import Floats, Integers, copy_into, dot, entry, inner
+from .jit import Floats, Integers, copy_into, dot, entry, inlined, inner
 from .losses import BERNOULLI, GAUSSIAN, Loss
 from .moves import ACCEPTED, NOT_OFFERED, REFRESHED, add, delete, replace
 from .neighbourhoods import enter, has_intercept
+from .reference import by_reference
 from .state import read_code, write_code
+from .trajectory import follow_trajectory
 from .workspace import ADD, DELETE, MOVES, PRECISION, REMAINDER, SCALE, SWAP, Proposals, Workspace
 
-# Rows of a draw's tally. Its columns are the MOVES, then the batches that faced a correction.
+# Rows of a draw's tally. Its columns are the MOVES, the batches that faced a correction, and trajectories.
 OFFERED, TAKEN, _PENDING = range(3)
-CORRECTION = len(MOVES)
-STATISTICS = [f"{move}_{count}" for count in ("offered", "accepted") for move in (*MOVES, "correction")]
+CORRECTION, TRAJECTORY = len(MOVES), len(MOVES) + 1
+_TALLIED = (*MOVES, "correction", "trajectory")
+STATISTICS = [f"{move}_{count}" for count in ("offered", "accepted") for move in _TALLIED]
 
 
 class Draws(NamedTuple):
@@ -32,7 +35,7 @@ class Draws(NamedTuple):
 
 def allocate_draws(count: int, length: int) -> Draws:
     intercept, scale, squares = np.zeros((3, count))
-    return Draws(np.zeros((count, length)), intercept, scale, squares, np.zeros((count, 3, CORRECTION + 1), np.int32))
+    return Draws(np.zeros((count, length)), intercept, scale, squares, np.zeros((count, 3, len(_TALLIED)), np.int32))
 
 
 def statistics(tally: Integers) -> dict[str, Any]:
@@ -115,6 +118,75 @@ def _move(work: Workspace, proposals: Proposals, tally: Integers, rng: np.random
     return outcome >= REFRESHED
 
 
+@inner
+def _move_in_batches(
+    work: Workspace, loss: Loss, proposals: Proposals, true_likelihood: bool, tally: Integers, rng: np.random.Generator
+) -> None:
+    """Where the working model is not the target, each batch of moves is kept or undone as a whole."""
+    corrected = _is_corrected(work, true_likelihood)
+    for _ in range(proposals.batches):
+        if corrected:
+            copy_active(work.before_batch, work.active)
+        changed, kept = False, True
+        for _ in range(proposals.batch):
+            changed |= _move(work, proposals, tally, rng)
+        if corrected and changed:
+            value = remainder(work, loss, true_likelihood)
+            kept = value - work.scalars[REMAINDER] + rng.standard_exponential() > 0
+            tally[OFFERED, CORRECTION] += 1
+            tally[TAKEN, CORRECTION] += kept
+            if kept:
+                work.scalars[REMAINDER] = value
+            else:
+                copy_active(work.active, work.before_batch)
+        for move in range(CORRECTION):
+            tally[TAKEN, move] += kept * tally[_PENDING, move]
+            tally[_PENDING, move] = 0
+
+
+@inlined
+def _is_corrected(work: Workspace, true_likelihood: bool) -> bool:
+    return true_likelihood or work.prior.radius[0] < np.inf
+
+
+@inner
+def _sweep(
+    work: Workspace,
+    loss: Loss,
+    proposals: Proposals,
+    true_likelihood: bool,
+    current: Draws,
+    tally: Integers,
+    is_kept: bool,
+    with_values: bool,
+    rng: np.random.Generator,
+) -> None:
+    """Advance `current` by one sweep. `with_values` leaves the function at the rows in ``work.values``."""
+    active = work.active
+    _load(work, loss, current, rng)
+    if _is_corrected(work, true_likelihood):
+        work.scalars[REMAINDER] = remainder(work, loss, true_likelihood)
+    _move_in_batches(work, loss, proposals, true_likelihood, tally, rng)
+    if _is_corrected(work, true_likelihood):
+        for _ in range(proposals.slices):
+            slice_coefficients(work, loss, true_likelihood, rng)
+    else:
+        for index in range(dimension(active)):
+            active.whitened[index] = active.mean[index] + rng.standard_normal()
+    if true_likelihood and proposals.stride > 0:
+        tally[OFFERED, TRAJECTORY] += 1
+        tally[TAKEN, TRAJECTORY] += follow_trajectory(work, loss, proposals.stride, rng)
+    if true_likelihood and loss.kind == BERNOULLI:
+        slice_stretch(work, loss, rng)
+    solve_coefficients(active, work.coefficients)
+    current.squares[0] = residual_squares(work, loss) if loss.kind == GAUSSIAN else math.nan
+    if with_values or (loss.scale_spread > 0 and loss.kind != GAUSSIAN):
+        compute_values(work)
+    if loss.scale_spread > 0:
+        slice_scale(work, loss, current.squares[0], rng)
+    _store(work, current, is_kept, rng)
+
+
 @entry
 def run_sweeps(
     work: Workspace,
@@ -132,54 +204,13 @@ def run_sweeps(
     With `true_likelihood`, moves are corrected for the gap between the loss and the working likelihood.
     `values` receives the function at the design's rows, for as many of the last draws as it has room for.
     """
-    active = work.active
-    corrected = true_likelihood or work.prior.radius[0] < np.inf
-    for sweep in range(len(draws.scale) * thin):
-        draw, tally = sweep // thin, draws.tally[sweep // thin]
-        _load(work, loss, current, rng)
-        if corrected:
-            work.scalars[REMAINDER] = remainder(work, loss, true_likelihood)
-        for _ in range(proposals.batches):
-            if corrected:
-                copy_active(work.before_batch, active)
-            changed, kept = False, True
-            for _ in range(proposals.batch):
-                changed |= _move(work, proposals, tally, rng)
-            if corrected and changed:
-                value = remainder(work, loss, true_likelihood)
-                kept = value - work.scalars[REMAINDER] + rng.standard_exponential() > 0
-                tally[OFFERED, CORRECTION] += 1
-                tally[TAKEN, CORRECTION] += kept
-                if kept:
-                    work.scalars[REMAINDER] = value
-                else:
-                    copy_active(active, work.before_batch)
-            for move in range(CORRECTION):
-                tally[TAKEN, move] += kept * tally[_PENDING, move]
-                tally[_PENDING, move] = 0
-        if corrected:
-            for _ in range(proposals.slices):
-                slice_coefficients(work, loss, true_likelihood, rng)
-            if true_likelihood and loss.kind == BERNOULLI:
-                slice_stretch(work, loss, rng)
-        else:
-            for index in range(dimension(active)):
-                active.whitened[index] = active.mean[index] + rng.standard_normal()
-        solve_coefficients(active, work.coefficients)
-        squares = residual_squares(work, loss) if loss.kind == GAUSSIAN else math.nan
-        if loss.scale_spread > 0:
-            if loss.kind != GAUSSIAN:
-                compute_values(work)
-            slice_scale(work, loss, squares, rng)
-        is_kept = sweep % thin == thin - 1
-        _store(work, current, is_kept, rng)
-        if is_kept:
-            copy_into(draws.state[draw], current.state[0])
-            draws.intercept[draw], draws.scale[draw], draws.squares[draw] = (
-                current.intercept[0],
-                current.scale[0],
-                squares,
-            )
-            if draw >= len(draws.scale) - len(values):
-                compute_values(work)
-                copy_into(values[draw - len(draws.scale)], work.values)
+    records = by_reference(work), by_reference(loss), by_reference(proposals)
+    for draw in range(len(draws.scale)):
+        with_values = draw >= len(draws.scale) - len(values)
+        for left in range(thin, 0, -1):
+            _sweep(*records, true_likelihood, current, draws.tally[draw], left == 1, with_values, rng)
+        copy_into(draws.state[draw], current.state[0])
+        draws.intercept[draw], draws.scale[draw] = current.intercept[0], current.scale[0]
+        draws.squares[draw] = current.squares[0]
+        if with_values:
+            copy_into(values[draw - len(draws.scale)], work.values)

@@ -37,6 +37,8 @@ class Proposals(NamedTuple):
         A sweep makes `batches` times `batch` moves, with any correction after each batch.
     slices : int
         Elliptical slice updates of the coefficients in a corrected sweep.
+    stride : float
+        The largest angle of a step of the Hamiltonian update, or 0 for no such update.
     """
 
     chance: Floats
@@ -51,6 +53,7 @@ class Proposals(NamedTuple):
     batches: int
     batch: int
     slices: int
+    stride: float
 
 
 class Workspace(NamedTuple):
