@@ -23,13 +23,14 @@ from ..storage import load_trace, save_trace
 from .dictionaries import Splines
 from .display import fit_html
 from .families import Family
-from .fitting import Schedule, fit_regression
-from .limits import ball_binds, cap_binds, short_of_functions
+from .fitting import fit_regression
+from .limits import ball_binds, cap_binds
 from .parameters import read_parameters, write_parameters
 from .prediction import predict_interval, predict_mean
 from .priors import GaussianSlab, UniformBall
 from .pymc_models import regression_model
 from .regression import Regression, build_regression
+from .schedule import Schedule
 from .tables import list_names
 from .trace import Posterior, read_regression
 
@@ -75,7 +76,7 @@ class _SparseAdditiveEstimator(BaseEstimator):
         faults = {
             "the chains have not converged": not fit.mixing.converged,
             f"the cap of {fit.posterior.term.max_size} active covariates (max_size) binds": cap_binds(fit.posterior),
-            "the dictionary is too small": rebuild and short_of_functions(fit.posterior, fit.regression),
+            "the dictionary is too small": fit.is_short_of_functions,
             "the ball's radius binds": ball_binds(fit.posterior),
         }
         if any(faults.values()):

@@ -1,22 +1,21 @@
 """Sample a regression until its chains have converged, and assemble the trace that ``pm.sample`` would give."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from ...samplers.additive.chain import DEFAULT_THIN, DEFAULT_TUNE
-from ...samplers.additive.convergence import LEAST_ESS, Mixing
+from ...samplers.additive.convergence import Mixing
 from ...samplers.additive.jit import Floats, logger
 from ...samplers.additive.parallel import Chains, Progress
 from ...samplers.additive.sweep import Draws, statistics
-from .arguments import check_count
 from .dictionaries import Splines
 from .limits import cap_binds, short_of_functions
 from .regression import MOST_STORED_ROWS, Regression
+from .schedule import Schedule
 from .tables import list_names
 from .trace import Posterior
 
@@ -25,33 +24,15 @@ _DEFAULT_DRAWS = 1000
 _FIRST_DRAWS = 250
 _LEARNING_DRAWS = 100
 _LARGE_PROBLEM = 1_000_000
-_MOST_SECONDS = 120
+_MOST_SECONDS = 180
 _MOST_SIZE = 400
 _MOST_FUNCTIONS = 48
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """How long to sample, and where."""
-
-    draws: int | None
-    tune: int | None
-    chains: int
-    max_thin: int | None
-    n_jobs: int | None
-    progressbar: bool
-
-    def __post_init__(self) -> None:
-        check_count("draws", 1 if self.draws is None else self.draws)
-        check_count("tune", self.tune or 0, least=0)
-        check_count("chains", self.chains)
-        check_count("max_thin", 1 if self.max_thin is None else self.max_thin)
-
-
 class Fit(NamedTuple):
-    regression: Regression
     posterior: Posterior
     mixing: Mixing
+    is_short_of_functions: bool
     trace: xr.DataTree
 
 
@@ -63,10 +44,10 @@ def fit_regression(
     rng: np.random.Generator,
 ) -> Fit:
     """Sample, starting again whenever a limit binds that may be raised. `rebuild` gives a larger dictionary."""
-    progress, relax = Progress(schedule.progressbar), partial(_relax, rebuild=rebuild, may_raise_cap=may_raise_cap)
+    progress = Progress(schedule.progressbar)
     try:
         while True:
-            outcome = _sample(regression, schedule, rng, progress, relax)
+            outcome = _sample(regression, rebuild, may_raise_cap, schedule, rng, progress)
             if isinstance(outcome, Fit):
                 return outcome
             regression = outcome
@@ -74,62 +55,56 @@ def fit_regression(
         progress.close()
 
 
-def _relax(
-    regression: Regression, posterior: Posterior, rebuild: Callable[[Splines], Regression] | None, may_raise_cap: bool
-) -> Regression | None:
-    max_size, functions = regression.term.max_size, len(regression.term.design.table)
-    if may_raise_cap and max_size < _MOST_SIZE and cap_binds(posterior):
-        logger.info(f"The cap of {max_size} active covariates binds. Sampling again with max_size={2 * max_size}.")
-        max_size *= 2
-    elif rebuild and functions < _MOST_FUNCTIONS and (names := short_of_functions(posterior, regression)):
-        logger.info(f"{functions} functions are too few for {list_names(names)}. Sampling again with {2 * functions}.")
-        regression = rebuild(Splines(2 * functions))
-    else:
-        return None
-    return replace(regression, term=replace(regression.term, max_size=max_size))
-
-
 def _sample(
     regression: Regression,
+    rebuild: Callable[[Splines], Regression] | None,
+    may_raise_cap: bool,
     schedule: Schedule,
     rng: np.random.Generator,
     progress: Progress,
-    relax: Callable[[Regression, Posterior], Regression | None],
 ) -> Fit | Regression:
     """A fit, or the regression to try instead."""
-    term, most = regression.term, schedule.draws or _DEFAULT_DRAWS
+    term, most, target = regression.term, schedule.draws or _DEFAULT_DRAWS, regression.target
+    cap, functions = term.max_size, len(term.design.table)
     may_stop_early = schedule.draws is None and len(term.schema.names) * regression.weight.sum() > _LARGE_PROBLEM
     tune = DEFAULT_TUNE if schedule.tune is None else schedule.tune
-    thin = min(2 if may_stop_early else DEFAULT_THIN, schedule.max_thin or DEFAULT_THIN)
-    target = regression.target
-    chains = Chains(target, schedule.chains, tune, thin, rng, schedule.n_jobs, progress)
+    first_thin = min(2 if may_stop_early else DEFAULT_THIN, schedule.max_thin or DEFAULT_THIN)
+    chains = Chains(target, schedule.chains, tune, first_thin, rng, schedule.n_jobs, progress)
     chains.extend(min(most, _FIRST_DRAWS))
     while True:
         draws = chains.draws
-        posterior = Posterior(
-            term, schedule.chains, draws.state, draws.intercept + regression.scales.offset, draws.scale
-        )
-        if relaxed := relax(regression, posterior):
-            return relaxed
+        posterior = Posterior(term, schedule.chains, draws.state, draws.intercept + target.loss.offset, draws.scale)
+        if may_raise_cap and cap < _MOST_SIZE and cap_binds(posterior):
+            logger.info(f"The cap of {cap} active covariates binds. Sampling again with max_size={2 * cap}.")
+            return _with_cap(regression, 2 * cap)
+        too_few = short_of_functions(posterior, regression) if rebuild else []
+        if rebuild and too_few and functions < _MOST_FUNCTIONS:
+            logger.info(
+                f"{functions} functions are too few for {list_names(too_few)}. Sampling again with {2 * functions}."
+            )
+            return _with_cap(rebuild(Splines(2 * functions)), cap)
         if chains.length < most and not may_stop_early:
             chains.extend(most - chains.length)
             continue
-        scalars, coefficients = _scalars(regression, posterior, draws), posterior.blocks.width.sum() / len(posterior)
+        scalars = _scalars(regression, posterior, draws)
         mixing = posterior.mixing(scalars)
-        max_thin = schedule.max_thin or chains.affordable_thin(_MOST_SECONDS, coefficients)
-        # A small ESS predicts the thinning that is needed only roughly, hence the wide margin.
-        is_far_off = chains.thin * LEAST_ESS > 4 * max_thin * mixing.least_ess
-        is_hopeless = is_far_off and chains.thin > thin and not schedule.max_thin
-        is_last = chains.length == most and (2 * chains.thin > max_thin or len(posterior) <= LEAST_ESS or is_hopeless)
-        if mixing.converged or is_last:
-            return Fit(regression, posterior, mixing, _trace(regression, posterior, draws, scalars, tune, chains.thin))
-        if chains.length < most:
+        if chains.length < most and not mixing.converged:
             chains.extend(min(chains.length, most - chains.length))
-        elif mixing.least_ess > LEAST_ESS / 2:
+            continue
+        affordable = chains.affordable_thin(_MOST_SECONDS, posterior.blocks.width.sum() / len(posterior))
+        thin = schedule.next_thin(chains.thin, chains.thin == first_thin, len(posterior), mixing.least_ess, affordable)
+        if mixing.converged or thin is None:
+            trace = _trace(regression, posterior, draws, scalars, tune, chains.thin)
+            return Fit(posterior, mixing, bool(too_few), trace)
+        if thin == 2 * chains.thin:
             chains.double_thinning()
         else:
             values = posterior.thinned(_LEARNING_DRAWS).predictor(target.design) - target.loss.offset
-            chains.start_again(values, min(4 * chains.thin, max_thin))
+            chains.start_again(values, thin)
+
+
+def _with_cap(regression: Regression, max_size: int) -> Regression:
+    return replace(regression, term=replace(regression.term, max_size=max_size))
 
 
 def _scalars(regression: Regression, posterior: Posterior, draws: Draws) -> dict[str, Floats]:
