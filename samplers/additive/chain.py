@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .design import Design
 from .jit import Floats
-from .losses import EXTERNAL, GAUSSIAN, Loss, loss_gradient
+from .losses import GAUSSIAN, Loss, loss_gradient
 from .prior import Prior
 from .products import set_working_likelihood
 from .proposals import entry_probabilities, find_neighbours, first_order_spreads, offer_chances
@@ -78,8 +78,7 @@ class Chain:
         self._scanned, self._frequency = np.zeros((2, len(prior.base)))
         self._links = sparse.csr_array((len(prior.base), len(prior.base)))
         self._centre, self._spread = np.zeros(design.rows), np.full(design.rows, target.unit / 2)
-        self._batch, self._adapted = 1, 0
-        self._stride = 0.0 if target.loss.kind in (GAUSSIAN, EXTERNAL) else 0.5
+        self._batch, self._stride, self._adapted = 1, 0.5, 0
         self._root_weight, self._precision = np.ones(design.rows), 1.0
         self.refit_working()
         self._set_proposals(size=2.0, first_order_share=0.0)
@@ -98,16 +97,25 @@ class Chain:
     def _spreads(self) -> Floats:
         return first_order_spreads(self.target.design, self.target.prior)
 
-    @property
-    def values(self) -> Floats:
-        """The function at which the kernel wants the likelihood, while it calls back."""
-        return self._work.values
+    def callback(
+        self, logp: Callable[[Floats], float], gradient: Callable[[Floats], Floats]
+    ) -> Callable[[bool], float]:
+        """The entry of `CALLBACKS` through which the kernel reads a likelihood that it does not know."""
+        values, slopes = self._work.values, self._work.slopes
+
+        def answer(for_slopes: bool) -> float:
+            if not for_slopes:
+                return logp(values)
+            slopes[:] = gradient(values)
+            return 0.0
+
+        return answer
 
     def sweep_seconds(self, coefficients: float) -> float:
         """Roughly what a sweep costs in a model of that many coefficients. No clock is read, so runs are repeatable."""
         proposals, passes = self.proposals, 0
-        if self._stride:
-            passes = proposals.batches + 5 * proposals.slices + 2 * step_count(self._stride) + 10
+        if proposals.stride:
+            passes = proposals.batches + 5 * proposals.slices + 2 * step_count(proposals.stride) + 10
         moves = proposals.batches * proposals.batch * (5000 + coefficients**2)
         return 5e-10 * (moves + passes * self.target.design.rows * (coefficients / 2 + 10))
 
@@ -169,8 +177,8 @@ class Chain:
             subspace=self.subspace,
             batches=-(-moves // batch),
             batch=batch,
-            slices=1 if self._stride else 2 if batch == moves else 2 + 8 // batch,
-            stride=self._stride,
+            slices=2 + 8 // batch * (batch < moves) if self._working.quadratic else 1,
+            stride=0.0 if self._working.quadratic else self._stride,
         )
 
     def advance(self, count: int, thin: int = 1) -> Draws:
@@ -229,8 +237,7 @@ class Chain:
                 self._batch * 2 if taken > 0.85 * offered else max(self._batch // (1 + (taken < 0.6 * offered)), 1)
             )
         offered, taken = window.tally[:, [OFFERED, TAKEN], TRAJECTORY].sum(axis=0)
-        self._stride = min(
-            self._stride * math.exp(2 * (taken - _TRAJECTORY_RATE * offered) / (offered + 5)), FULL_ANGLE
-        )
+        surplus = (taken - _TRAJECTORY_RATE * offered) / (offered + 5)
+        self._stride = min(self._stride * math.exp(2 * surplus), FULL_ANGLE)
         first_order = (np.sum(blocks.order == 1) + 1) / (len(blocks.order) + 2)
         self._set_proposals(size, float(np.clip(first_order, 0.45, 0.85)))

@@ -11,8 +11,9 @@ from .jit import Floats, entry, inlined, inner
 
 GAUSSIAN, BERNOULLI, POISSON, NEGATIVE_BINOMIAL, STUDENT_T, QUANTILE, EXTERNAL = range(7)
 
-# Compiled code cannot hold a Python function, so it holds a key to this.
-CALLBACKS: dict[int, Callable[[], float]] = {}
+# Compiled code cannot hold a Python function, so it holds a key to this. Each function returns the log likelihood, or,
+# given True, fills in the slopes.
+CALLBACKS: dict[int, Callable[[bool], float]] = {}
 
 
 class Loss(NamedTuple):
@@ -47,14 +48,14 @@ class Loss(NamedTuple):
     callback: int = 0
 
 
-def _call_back(key: int) -> float:
-    return CALLBACKS[key]()
+def _call_back(key: int, for_slopes: bool) -> float:
+    return CALLBACKS[key](for_slopes)
 
 
 @numba.njit
-def _external(key: int) -> float:
+def _external(key: int, for_slopes: bool) -> float:
     with numba.objmode(value="float64"):
-        value = _call_back(key)
+        value = _call_back(key, for_slopes)
     return value
 
 
@@ -79,7 +80,7 @@ def _row_fit(kind: int, response: float, predictor: float, scale: float, shape: 
 def log_fit(loss: Loss, values: Floats, scale: float) -> float:
     """The log likelihood of f = `values`, up to terms free of f."""
     if loss.kind == EXTERNAL:
-        return _external(loss.callback)
+        return _external(loss.callback, False)
     total, product, power = 0.0, 1.0, 0.0
     for row in range(len(loss.response)):
         plain, logged, power = _row_fit(loss.kind, loss.response[row], loss.offset + values[row], scale, loss.shape)
@@ -106,8 +107,7 @@ def log_scale_terms(loss: Loss, total_weight: float, scale: float) -> float:
 
 
 @inlined
-def row_slope(loss: Loss, row: int, value: float, scale: float) -> float:
-    """The slope of a row's log likelihood at f = `value`."""
+def _row_slope(loss: Loss, row: int, value: float, scale: float) -> float:
     response, predictor, weight = loss.response[row], loss.offset + value, loss.weight[row]
     if loss.kind == BERNOULLI:
         return weight * (response - 1 / (1 + math.exp(-predictor)))
@@ -121,10 +121,20 @@ def row_slope(loss: Loss, row: int, value: float, scale: float) -> float:
     return weight * (loss.shape - (error < 0) if loss.kind == QUANTILE else error) / scale
 
 
+@inner
+def fill_slopes(loss: Loss, values: Floats, scale: float, slopes: Floats) -> None:
+    """The slope of each row's log likelihood at f = `values`."""
+    if loss.kind == EXTERNAL:
+        _external(loss.callback, True)
+        return
+    for row in range(len(values)):
+        slopes[row] = _row_slope(loss, row, values[row], scale)
+
+
 @entry
 def loss_gradient(loss: Loss, values: Floats, scale: float) -> Floats:
-    """The slope of each row's log likelihood."""
-    gradient = np.empty(len(values))
+    """The slopes of a built-in loss."""
+    slopes = np.empty(len(values))
     for row in range(len(values)):
-        gradient[row] = row_slope(loss, row, values[row], scale)
-    return gradient
+        slopes[row] = _row_slope(loss, row, values[row], scale)
+    return slopes

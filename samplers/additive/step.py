@@ -41,8 +41,9 @@ class SubspaceCarlinChib(BlockedStep):
 
     Notes
     -----
-    ``sample_stats`` gets ``<move>_offered`` and ``<move>_accepted``, summed over the terms, for the four moves and for
-    ``correction``, the Metropolis-Hastings test that makes them exact under a ball or a non-Gaussian likelihood.
+    ``sample_stats`` gets ``<move>_offered`` and ``<move>_accepted``, summed over the terms, for the four moves, for
+    ``correction``, the Metropolis-Hastings test that makes them exact under a ball or a non-Gaussian likelihood, and
+    for ``trajectory``, the Hamiltonian update of the coefficients under such a likelihood.
 
     References
     ----------
@@ -171,7 +172,7 @@ class _TermStep:
             if len(scalars) > 1:
                 chain.current.scale[0] = np.exp(scalars[1])
         if graph:
-            CALLBACKS[chain.target.loss.callback] = lambda: graph.logp(chain.values)
+            CALLBACKS[chain.target.loss.callback] = chain.callback(graph.logp, graph.gradient)
         try:
             draw = chain.advance(1, thin)
         finally:

@@ -1,4 +1,4 @@
-"""Hamiltonian updates of the coefficients under a built-in likelihood that is not Gaussian.
+"""Hamiltonian updates of the coefficients under a likelihood that is not Gaussian.
 
 The working posterior's part of the motion is a rotation, done exactly. Only the remainder's gradient is applied in
 steps (split HMC: Shahbaba, Lan, Johnson & Neal, 2014), so a nearly Gaussian posterior needs one or two.
@@ -11,7 +11,7 @@ import numpy as np
 from .correction import compute_values, remainder
 from .factor import dimension, solve_coefficients, solve_transposed
 from .jit import Floats, add_multiple, copy_into, dot, inner
-from .losses import Loss, row_slope
+from .losses import Loss, fill_slopes
 from .products import place_values
 from .workspace import PRECISION, REMAINDER, SCALE, Workspace
 
@@ -28,20 +28,19 @@ def step_count(stride: float) -> int:
 @inner
 def _kick(work: Workspace, loss: Loss, momentum: Floats, duration: float) -> None:
     """Push along the remainder's gradient. A ball's part is left out, which only the acceptance rate feels."""
-    active, products, values = work.active, work.products, work.values
-    root_weight, target = products.root_weight, products.target
-    scale, precision = work.scalars[SCALE], work.scalars[PRECISION]
+    active, products, values, slopes = work.active, work.products, work.values, work.slopes
+    root_weight, target, precision = products.root_weight, products.target, work.scalars[PRECISION]
     solve_coefficients(active, work.coefficients)
     compute_values(work)
-    for row in range(len(values)):
-        working = precision * (target[row] - root_weight[row] * values[row])
-        values[row] = row_slope(loss, row, values[row], scale) / root_weight[row] - working
+    fill_slopes(loss, values, work.scalars[SCALE], slopes)
+    for row in range(len(slopes)):
+        slopes[row] = slopes[row] / root_weight[row] - precision * (target[row] - root_weight[row] * values[row])
     gradient = work.candidate.cross[:1]
     for block in range(active.length[0]):
         start, width = active.start[block], active.start[block + 1] - active.start[block]
         first = place_values(products, work.design, active.covariate[block], width)
         for function in range(width):
-            gradient[0, start + function] = dot(values, products.values[first + function])
+            gradient[0, start + function] = dot(slopes, products.values[first + function])
     solve_transposed(active, 0, gradient)
     add_multiple(momentum, duration, gradient[0])
 

@@ -66,8 +66,8 @@ class Workspace(NamedTuple):
         The candidate's log posterior odds, by slab class and order.
     in_class : (classes,) array
         Active covariates by slab class.
-    values : (n,) array
-        The function at the current coefficients.
+    values, slopes : (n,) arrays
+        The function at the current coefficients, and the log likelihood's gradient there.
     scalars : array indexed by PRECISION, SCALE, REMAINDER, TOTAL_WEIGHT and TARGET_SQUARES
     """
 
@@ -83,6 +83,7 @@ class Workspace(NamedTuple):
     subspace: Integers
     coefficients: Floats
     values: Floats
+    slopes: Floats
     scalars: Floats
 
 
@@ -102,5 +103,6 @@ def allocate_workspace(design: Design, prior: Prior) -> Workspace:
         subspace=np.zeros(len(prior.base), np.int64),
         coefficients=np.zeros(coefficients),
         values=np.zeros(design.rows),
+        slopes=np.zeros(design.rows),
         scalars=np.zeros(5),
     )
