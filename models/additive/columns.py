@@ -15,7 +15,6 @@ _FENCE = 3.0
 _WARP_RATES = np.array([0.1, 3.0, 6.0, 12.0, 30.0, 100.0, 300.0, 1000.0])
 # A function that barely varies over the training values is not blown up to unit variance between them.
 _LEAST_VARIANCE = 0.01
-_NORMAL_KURTOSIS = 3.0
 _CHUNK_VALUES = 2**22
 
 
@@ -28,10 +27,9 @@ def fit_design(values: Floats, weight: Floats, levels: dict[int, int], dictionar
     table, covariates = dictionary.tabulate(), values.shape[1]
     layout, mapping = np.zeros((covariates, 6), np.int32), np.zeros((covariates, 9))
     step = max(_CHUNK_VALUES // len(values), 1)
-    distinct = np.zeros(covariates, int)
     for first in range(0, covariates, step):
         part = slice(first, first + step)
-        distinct[part] = _map_columns(np.sort(values[:, part].T), dictionary, len(table), layout[part], mapping[part])
+        _map_columns(np.sort(values[:, part].T), dictionary, len(table), layout[part], mapping[part])
 
     shares = [np.zeros(1)]
     start = 1
@@ -46,8 +44,7 @@ def fit_design(values: Floats, weight: Floats, levels: dict[int, int], dictionar
                 len(share) > 0,
             )
             # This gives the effect the prior variance of one standardised function, whatever the number of levels.
-            variances = (1 - 2 * share + share @ share) / (1 - share @ share)
-            mapping[column, fields.INDICATOR_SCALE] = (1 - share @ share) ** -0.5 * _damping(share @ variances**2)
+            mapping[column, fields.INDICATOR_SCALE] = (1 - share @ share) ** -0.5
         else:
             share = np.array([np.average(np.isnan(codes), weights=weight)])
             mapping[column, fields.INDICATOR_SCALE] = 2.0
@@ -60,20 +57,8 @@ def fit_design(values: Floats, weight: Floats, levels: dict[int, int], dictionar
     if dictionary.adapts:
         mixing[:, [fields.OF_TABLE, fields.OF_LINE], 0] = 0, 1
     design = with_values(Design(values, layout, mapping, mixing, table, np.concatenate(shares)), values)
-    kurtosis = np.zeros((covariates, len(table)))
-    _normalize(design, weight, dictionary.adapts, kurtosis)
-    # Only the column's own tails count: the higher functions of a normal column are heavy-tailed too.
-    excess = np.minimum(kurtosis, kurtosis[:, :1]) - _NORMAL_KURTOSIS * (distinct[:, None] > 2)
-    mixing *= _damping(excess)[:, None]
+    _normalize(design, weight, dictionary.adapts)
     return design
-
-
-def _damping(kurtosis: Floats) -> Floats:
-    """The standard deviation to give a function, which is below 1 if it lives on a few rows.
-
-    At unit variance, a rare flag or a far outlier would expect a huge effect in those rows, and would fit their noise.
-    """
-    return np.maximum(kurtosis, 1) ** -0.5
 
 
 def given_design(values: Floats) -> Design:
@@ -85,13 +70,8 @@ def given_design(values: Floats) -> Design:
     return with_values(Design(np.empty((0, 0)), layout, *tables), values)
 
 
-def _map_columns(
-    ordered: Floats, dictionary: AnyDictionary, functions: int, layout: Integers, mapping: Floats
-) -> Integers:
-    """Fill the layout and mapping of some columns, and count their distinct values.
-
-    The rows of `ordered` are their sorted values, NaN last.
-    """
+def _map_columns(ordered: Floats, dictionary: AnyDictionary, functions: int, layout: Integers, mapping: Floats) -> None:
+    """Fill the layout and mapping of the columns whose sorted values, NaN last, are the rows of `ordered`."""
     is_new = ~np.isnan(ordered)
     has_gaps = is_new[:, 0] & ~is_new[:, -1]
     is_new[:, 1:] &= ordered[:, 1:] != ordered[:, :-1]
@@ -117,7 +97,6 @@ def _map_columns(
     mapping[:, fields.WARP_CENTRE], mapping[:, fields.WARP_RATE] = centre, rate
     mapping[:, fields.ORIGIN] = low - dictionary.margin * (high - low)
     mapping[:, fields.STRETCH] = 1 / ((1 + 2 * dictionary.margin) * (high - low))
-    return distinct
 
 
 def _choose_warps(quantiles: Floats, values: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -149,11 +128,8 @@ def _choose_warps(quantiles: Floats, values: Floats) -> tuple[Floats, Floats, Fl
 
 
 @entry
-def _normalize(design: Design, weight: Floats, standardize: bool, kurtosis: Floats) -> None:
-    """Centre each curve on the rows where it is observed.
-
-    If `standardize`, also take out the line, scale it to unit variance and record its `kurtosis`.
-    """
+def _normalize(design: Design, weight: Floats, standardize: bool) -> None:
+    """Centre each curve on the rows where it is observed; if `standardize`, also take out the line and scale it."""
     rows = len(weight)
     block, share, weighted = np.empty((len(design.table) + 1, rows)), np.empty(rows), np.empty(rows)
     for covariate in range(len(design.layout)):
@@ -176,11 +152,9 @@ def _normalize(design: Design, weight: Floats, standardize: bool, kurtosis: Floa
             slope = dot(weighted, curve) / total if function else 0.0
             for row in range(rows):
                 curve[row] -= mean + slope * curves[0, row]
-            variance, fourth = 0.0, 0.0
+            variance = 0.0
             for row in range(rows):
                 variance += share[row] * curve[row] ** 2
-                fourth += share[row] * curve[row] ** 4
-            kurtosis[covariate, function] = total * fourth / (variance**2 + 1e-300)
             scale = 1 / np.sqrt(max(variance / total, _LEAST_VARIANCE if function else 0.0))
             for part in range(3):
                 mixing[part, function] = scale * (mixing[part, function] - slope * mixing[part, 0])

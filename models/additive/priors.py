@@ -10,7 +10,7 @@ from scipy.special import gammaln
 from ...samplers.additive.design import BASE, MAX_ORDER, block_widths
 from ...samplers.additive.jit import Floats, Integers
 from ...samplers.additive.prior import Prior, log_binomial
-from .arguments import check_count, check_positive
+from .arguments import check_positive
 
 DEFAULT_MAX_SIZE = 50
 _SIZE_RATIO = 0.99
@@ -29,9 +29,6 @@ class SlabClass(NamedTuple):
         The class's Dirichlet concentration.
     linear : float
         The prior probability of order 1, unless `beta` is given.
-    most_order : int, optional
-        The highest order, which takes the prior probability of those above it. It saves time where the later
-        coefficients are too small to matter.
     """
 
     size: float
@@ -39,17 +36,16 @@ class SlabClass(NamedTuple):
     knee: float = 1.0
     weight: float = 1.0
     linear: float = 0.0
-    most_order: int | None = None
 
 
 DEFAULT_CLASSES = (
-    SlabClass(0.2, linear=1.0, weight=1.0),
+    SlabClass(0.1, linear=1.0, weight=0.3),
     SlabClass(0.55, linear=1.0, weight=1.0),
     SlabClass(0.2, decay=3.0, knee=3.0, weight=0.5),
     SlabClass(0.4, decay=3.0, knee=3.0, weight=0.5),
     SlabClass(0.5, decay=3.0, knee=1.5, weight=0.5),
     SlabClass(0.2, decay=1.0, knee=12.0, weight=0.05),
-    SlabClass(12.0, decay=4.0, knee=1.0, weight=0.03, linear=0.3, most_order=4),
+    SlabClass(8.0, decay=4.0, knee=0.6, weight=0.03, linear=0.3),
 )
 
 
@@ -108,7 +104,6 @@ class GaussianSlab:
             check_positive("size", slab.size)
             check_positive("knee", slab.knee)
             check_positive("weight", slab.weight)
-            check_count("most_order", 1 if slab.most_order is None else slab.most_order)
             if not (0 <= slab.linear <= 1 and 0 <= slab.decay <= 10):
                 raise ValueError(f"`linear` must lie in [0, 1] and `decay` in [0, 10], unlike in {slab}.")
 
@@ -165,7 +160,7 @@ def tabulate_prior(
     widths = block_widths(layout)
     dimensions = np.arange(widths[is_forced > 0].sum() + np.sort(widths[optional])[::-1][:cap].sum() + 1)
     top = max(int(max_order.max()), 1)
-    size, decay, knee, weight = np.array([slab[:4] for slab in classes], dtype=float).T
+    size, decay, knee, weight, _ = np.array(classes, dtype=float).T
     sd = unit * size[:, None] / np.hypot(1, np.arange(top) / knee[:, None]) ** decay[:, None]
     # The ball's density over the ridge's at zero, where the ridge has standard deviation C / 2.
     log_ball = gammaln(dimensions + 1) + dimensions * np.log(np.sqrt(2 * np.pi) / 4)
@@ -195,7 +190,4 @@ def _log_order(classes: Sequence[SlabClass], top: int, models: ModelPrior) -> Fl
                 table[highest, :, 2 : highest + 1] = (
                     np.log1p(-linear)[:, None] + weights[1:] - np.logaddexp.reduce(weights[1:])
                 )
-    for index, slab in enumerate(classes):
-        tail = table[:, index, min(slab.most_order or top, top) :]
-        tail[:, 0], tail[:, 1:] = np.logaddexp.reduce(tail, axis=1), -np.inf
     return table

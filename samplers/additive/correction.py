@@ -56,14 +56,20 @@ def remainder(work: Workspace, loss: Loss, true_likelihood: bool) -> float:
 
 
 @inner
+def draw_ellipse(work: Workspace, rng: np.random.Generator) -> None:
+    """Keep the whitened coefficients in ``before_move.whitened``, and a normal direction in ``before_move.mean``."""
+    for index in range(dimension(work.active)):
+        work.before_move.whitened[index] = work.active.whitened[index]
+        work.before_move.mean[index] = rng.standard_normal()
+
+
+@inner
 def slice_coefficients(work: Workspace, loss: Loss, true_likelihood: bool, rng: np.random.Generator) -> None:
     """Elliptical slice sampling (Murray, Adams & MacKay, 2010) around the working posterior."""
     size = dimension(work.active)
     mean, whitened = work.active.mean[:size], work.active.whitened[:size]
     current, direction = work.before_move.whitened[:size], work.before_move.mean[:size]
-    copy_into(current, whitened)
-    for index in range(size):
-        direction[index] = rng.standard_normal()
+    draw_ellipse(work, rng)
     level = work.scalars[REMAINDER] - rng.standard_exponential()
     angle = 2 * math.pi * rng.random()
     low, high = angle - 2 * math.pi, angle

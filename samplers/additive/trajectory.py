@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from .correction import compute_values, remainder
+from .correction import compute_values, draw_ellipse, remainder
 from .factor import dimension, solve_coefficients, solve_transposed
 from .jit import Floats, add_multiple, copy_into, dot, inner
 from .losses import Loss, fill_slopes
@@ -63,9 +63,7 @@ def follow_trajectory(work: Workspace, loss: Loss, stride: float, rng: np.random
     size = dimension(work.active)
     mean, whitened = work.active.mean[:size], work.active.whitened[:size]
     start, momentum = work.before_move.whitened[:size], work.before_move.mean[:size]
-    copy_into(start, whitened)
-    for index in range(size):
-        momentum[index] = rng.standard_normal()
+    draw_ellipse(work, rng)
     steps, angle = step_count(stride), stride * (1 - 0.5 * rng.random())
     first_energy = last_energy = _turn(whitened, mean, momentum, 0.0)
     for _ in range(steps):
