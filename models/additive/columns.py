@@ -61,6 +61,38 @@ def fit_design(values: Floats, weight: Floats, levels: dict[int, int], dictionar
     return design
 
 
+def damp_rare_values(design: Design, weight: Floats) -> Design:
+    """Scale down the functions of each column in which one value fills most rows.
+
+    At unit variance, a rare flag would expect a huge effect in its few rows, and would fit their noise. Divided by
+    the root of its kurtosis, its step falls from 2 to 1 as it gets rarer.
+    """
+    share = np.clip(_majority_shares(design.columns, weight), 0.5, 1)
+    variance, mapping = share * (1 - share), design.mapping.copy()
+    factor = np.where(variance > 0, np.sqrt(variance / (1 - 3 * variance)), 1)
+    is_category = design.layout[:, fields.FORM] == fields.CATEGORY
+    mapping[is_category, fields.INDICATOR_SCALE] *= factor[is_category]
+    return design._replace(mapping=mapping, mixing=design.mixing * factor[:, None, None])
+
+
+@entry
+def _majority_shares(columns: Floats, weight: Floats) -> Floats:
+    """The weighted share of each column's commonest value, gaps aside, if it is over half (Boyer and Moore's vote)."""
+    shares = np.empty(len(columns))
+    for column in range(len(columns)):
+        values, leader, lead = columns[column], np.nan, 0.0
+        for row in range(len(values)):
+            if not np.isnan(values[row]):
+                lead += weight[row] if values[row] == leader else -weight[row]
+                leader, lead = (values[row], -lead) if lead < 0 else (leader, lead)
+        votes, total = 0.0, 0.0
+        for row in range(len(values)):
+            votes += weight[row] * (values[row] == leader)
+            total += weight[row] * (not np.isnan(values[row]))
+        shares[column] = votes / max(total, 1e-300)
+    return shares
+
+
 def given_design(values: Floats) -> Design:
     """The design for (n, p, K) dictionary values that are used as they are."""
     _, covariates, functions = values.shape

@@ -39,13 +39,13 @@ class SlabClass(NamedTuple):
 
 
 DEFAULT_CLASSES = (
-    SlabClass(0.1, linear=1.0, weight=0.3),
+    SlabClass(0.2, linear=1.0, weight=1.0),
     SlabClass(0.55, linear=1.0, weight=1.0),
     SlabClass(0.2, decay=3.0, knee=3.0, weight=0.5),
     SlabClass(0.4, decay=3.0, knee=3.0, weight=0.5),
     SlabClass(0.5, decay=3.0, knee=1.5, weight=0.5),
     SlabClass(0.2, decay=1.0, knee=12.0, weight=0.05),
-    SlabClass(8.0, decay=4.0, knee=0.6, weight=0.03, linear=0.3),
+    SlabClass(12.0, decay=4.0, knee=1.0, weight=0.03, linear=0.3),
 )
 
 

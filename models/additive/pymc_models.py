@@ -44,7 +44,7 @@ def SparseAdditive(
     prior : GaussianSlab or UniformBall
         It carries the term's scale, which a slab must be given.
     alpha, beta, dictionary, max_size, forced
-        As in `sparse_additive_model`.
+        As in `sparse_additive_model`, but the default prior on |S| takes n as a quarter of the rows.
     dims : str, optional
         The name of the rows' dimension.
 
@@ -57,7 +57,8 @@ def SparseAdditive(
     names = full_name, f"{full_name}_X", dims or f"{full_name}_row"
     options = {"alpha": alpha, "beta": beta, "dictionary": dictionary, "max_size": max_size, "forced": forced}
     schema, table = read_covariates(X)
-    term = build_term(names, schema, table, np.ones(len(table)), len(table), None, prior=prior, **options)
+    # The term cannot see y, so its prior on |S| counts the rows as it would for a yes or a no.
+    term = build_term(names, schema, table, np.ones(len(table)), len(table) / 4, None, prior=prior, **options)
     values, _ = _add_term(model, term, f"{full_name}_size")
     stored: Any = pm.Deterministic(name, values, dims=term.row_dim) if len(table) <= MOST_STORED_ROWS else values
     return stored

@@ -13,7 +13,7 @@ from ...samplers.additive.design import MAX_ORDER, Design, with_values
 from ...samplers.additive.jit import Floats
 from ...samplers.additive.prior import Prior
 from .arguments import check_count, check_memory
-from .columns import fit_design, given_design
+from .columns import damp_rare_values, fit_design, given_design
 from .dictionaries import resolve_dictionary
 from .priors import (
     DEFAULT_MAX_SIZE,
@@ -191,6 +191,9 @@ def build_term(
         dictionary = resolve_dictionary("splines" if dictionary is None else dictionary)
         levels = {position: len(labels) for position, labels in schema.levels.items()}
         design = fit_design(values, weight, levels, dictionary)
+        # A ball is a wall, which the larger coefficient of a damped function would hit.
+        if dictionary.adapts and isinstance(prior, GaussianSlab):
+            design = damp_rare_values(design, weight)
         given_functions, dictionary_name = 0, type(dictionary).__name__
     positions = sorted(set(schema.positions(() if forced is None else forced, "forced")))
     empty = [schema.names[position] for position in positions if design.layout[position, MAX_ORDER] == 0]

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 from fits import problem, quick_fit, truth
-from scipy import stats
 
 from pacbayes.models import Dictionary, Splines, Trigonometric
-from pacbayes.models.additive.columns import fit_design
+from pacbayes.models.additive.columns import damp_rare_values, fit_design
 from pacbayes.samplers.additive.design import evaluate_blocks
 
 rng = np.random.default_rng(0)
@@ -15,7 +14,7 @@ def functions(x, dictionary, count):
     return evaluate_blocks(design, np.zeros(1, int), count)[0]
 
 
-@pytest.mark.parametrize("x", [rng.uniform(size=300), rng.normal(size=300), rng.beta(0.3, 0.6, 300)])
+@pytest.mark.parametrize("x", [rng.uniform(size=300), rng.normal(size=300), rng.lognormal(0, 2, 300)])
 def test_splines_are_the_line_and_then_standardised_curves(x):
     values = functions(x, Splines(), 12)
     np.testing.assert_allclose(values[0], (x - x.mean()) / x.std(), atol=1e-9)
@@ -28,21 +27,24 @@ def test_splines_are_the_line_and_then_standardised_curves(x):
 def test_a_flag_expects_the_same_effect_as_a_number_or_a_category_and_no_more_for_being_rare(share):
     flag = 1.0 * (np.arange(1000) < 1000 * share)
     designs = [fit_design(flag[:, None], np.ones(1000), levels, Splines()) for levels in ({}, {0: 2})]
+    designs = [damp_rare_values(design, np.ones(1000)) for design in designs]
     number, category = (evaluate_blocks(design, np.zeros(1, int), 2)[0] for design in designs)
     steps = [np.linalg.norm(values[:, 0] - values[:, -1]) for values in (number, category)]
     assert steps[0] == pytest.approx(steps[1])
     assert 1 <= steps[0] <= 2 + 1e-9
 
 
-def test_a_skewed_column_damps_its_line_but_not_its_warped_curves():
-    x = rng.lognormal(0, 2, 300)
-    values = functions(x, Splines(), 12)
-    np.testing.assert_allclose(values[0], stats.zscore(x) / np.sqrt(stats.kurtosis(x)), atol=1e-9)
-    np.testing.assert_allclose(values[1:] @ values[0], 0, atol=1e-7)
-    assert np.median(values[2:].std(axis=1)) == pytest.approx(1)
+def test_only_a_value_that_fills_most_of_the_weight_damps_a_column():
+    x, weight = np.random.default_rng(0).lognormal(0, 2, 300), np.r_[np.ones(299), 9 * 299]
+    columns = np.c_[x, np.where(np.arange(300) < 270, 0, x), np.where(np.arange(300) < 270, np.nan, x)]
+    for weights, expected in ((np.ones(300), [1, (0.09 / 0.73) ** 0.5, 1]), (weight, [(0.09 / 0.73) ** 0.5])):
+        design = fit_design(columns, weights, {}, Splines())
+        factors = damp_rare_values(design, weights).mixing[:, 1, 0] / design.mixing[:, 1, 0]
+        np.testing.assert_allclose(factors[: len(expected)], expected)
 
 
 def test_a_rare_flag_with_a_large_effect_is_found_among_many():
+    rng = np.random.default_rng(0)
     X = 1.0 * (rng.random((400, 3000)) < 0.02)
     fit = quick_fit(X, 5 * X[:, 1234] + rng.normal(size=400))
     assert fit.inclusion_[1234] > 0.99

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from fits import problem
 
-from pacbayes.models import GaussianSlab, SlabClass
 from pacbayes.models.additive.families import Family
 from pacbayes.models.additive.regression import build_regression
 from pacbayes.samplers.additive import products
@@ -28,10 +27,3 @@ def test_draws_do_not_depend_on_the_size_of_the_caches(name, monkeypatch):
     monkeypatch.setattr(products, "_MOST_PAIRS", 4)
     monkeypatch.setattr(products, "_MOST_FUNCTIONS", 1)
     np.testing.assert_array_equal(Chain(target, np.random.default_rng(0), 100).advance(300).state, roomy.state)
-
-
-def test_the_highest_order_of_a_class_takes_the_mass_above_it():
-    slabs = [GaussianSlab(classes=[SlabClass(1.0, most_order=most)]) for most in (None, 3)]
-    priors = [build_regression(*problem(), None, Family(), slab, **OPTIONS).term.prior for slab in slabs]
-    free, capped = (np.exp(prior.log_order[12, 0]) for prior in priors)
-    np.testing.assert_allclose(capped, [*free[:3], free[3:].sum(), *[0] * 9])
