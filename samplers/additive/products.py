@@ -35,6 +35,8 @@ class Products(NamedTuple):
         A hash table that gives each pair's place in `gram` and its block's shape.
     used : (3,) array
         How much of `values`, `pairs` and `gram` is taken.
+    room : int
+        The rows of `values` to use. The rest, which cost no memory until written, serve models that need more.
     """
 
     root_weight: Floats
@@ -48,6 +50,7 @@ class Products(NamedTuple):
     gram: Floats
     pairs: Integers
     used: Integers
+    room: int
 
 
 def _aligned_zeros(places: int, rows: int) -> Floats:
@@ -76,6 +79,7 @@ def allocate_products(design: Design, most_at_once: int) -> Products:
         gram=np.zeros(max(8 * pairs * max(len(design.table), 12), 16 * int(widths.max()) ** 2)),
         pairs=np.zeros((2 * pairs, 4), np.int64),
         used=np.zeros(3, np.int64),
+        room=places,
     )
 
 
@@ -92,7 +96,7 @@ def set_working_likelihood(products: Products, root_weight: Floats, target: Floa
 @inner
 def make_room(products: Products, needed: int) -> None:
     """Call before asking for the values of up to `needed` functions that must be held together."""
-    if products.used[_VALUES] + needed > len(products.values):
+    if products.used[_VALUES] + needed > max(products.room, 2 * needed):
         products.used[_VALUES] = 0
         for covariate in range(len(products.values_held)):
             products.values_held[covariate] = 0
