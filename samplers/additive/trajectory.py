@@ -1,7 +1,7 @@
 """Hamiltonian updates of the coefficients under a likelihood that is not Gaussian.
 
 The working posterior's part of the motion is a rotation, done exactly. Only the remainder's gradient is applied in
-steps (split HMC: Shahbaba, Lan, Johnson & Neal, 2014), so a nearly Gaussian posterior needs one or two.
+steps (split Hamiltonian Monte Carlo), so a nearly Gaussian posterior needs one or two.
 """
 
 import math
