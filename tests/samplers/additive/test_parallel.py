@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 
 import joblib
@@ -28,7 +29,10 @@ def test_a_dask_cluster_gives_the_same_draws(family):
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_an_interrupt_stops_every_chain(n_jobs, monkeypatch):
+def test_an_interrupt_stops_every_chain(n_jobs, monkeypatch, request):
+    # A shell's background job ignores SIGINT, and the fit would then run until memory ran out.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     update, once, runners = parallel.Progress.update, threading.Lock(), set()
 
     def interrupt_once(progress, sweeps):
