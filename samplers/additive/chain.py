@@ -165,6 +165,10 @@ class Chain:
         moves = int(counts[-1])
         is_exact = self._working.quadratic and np.isinf(prior.radius[0])
         batch = moves if is_exact else min(self._batch, moves)
+        if self._working.quadratic:
+            slices, stride = 2 if batch == moves else 2 + 8 // batch, 0.0
+        else:
+            slices, stride = 1, self._stride
         self.proposals = Proposals(
             chance=chance,
             cumulative=cumulative / cumulative[-1],
@@ -177,8 +181,8 @@ class Chain:
             subspace=self.subspace,
             batches=-(-moves // batch),
             batch=batch,
-            slices=2 + 8 // batch * (batch < moves) if self._working.quadratic else 1,
-            stride=0.0 if self._working.quadratic else self._stride,
+            slices=slices,
+            stride=stride,
         )
 
     def advance(self, count: int, thin: int = 1) -> Draws:

@@ -135,6 +135,5 @@ def fill_slopes(loss: Loss, values: Floats, scale: float, slopes: Floats) -> Non
 def loss_gradient(loss: Loss, values: Floats, scale: float) -> Floats:
     """The slopes of a built-in loss."""
     slopes = np.empty(len(values))
-    for row in range(len(values)):
-        slopes[row] = _row_slope(loss, row, values[row], scale)
+    fill_slopes(loss, values, scale, slopes)
     return slopes

@@ -208,7 +208,8 @@ def run_sweeps(
     for draw in range(len(draws.scale)):
         with_values = draw >= len(draws.scale) - len(values)
         for left in range(thin, 0, -1):
-            _sweep(*records, true_likelihood, current, draws.tally[draw], left == 1, with_values, rng)
+            is_kept = left == 1
+            _sweep(*records, true_likelihood, current, draws.tally[draw], is_kept, is_kept & with_values, rng)
         copy_into(draws.state[draw], current.state[0])
         draws.intercept[draw], draws.scale[draw] = current.intercept[0], current.scale[0]
         draws.squares[draw] = current.squares[0]
