@@ -6,7 +6,7 @@ from pathlib import Path
 
 import xarray as xr
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _VERSION = "pacbayes_format"
 
 

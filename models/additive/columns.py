@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...samplers.additive import design as fields
-from ...samplers.additive.design import Design, fill_block, with_values
+from ...samplers.additive.design import Design, fill_block, first_order_blocks, with_values
 from ...samplers.additive.jit import Floats, Integers, dot, entry
 from .dictionaries import AnyDictionary
 
@@ -91,6 +91,20 @@ def _majority_shares(columns: Floats, weight: Floats) -> Floats:
             total += weight[row] * (not np.isnan(values[row]))
         shares[column] = votes / max(total, 1e-300)
     return shares
+
+
+def find_copies(design: Design) -> list[list[int]]:
+    """The groups of columns that are the same up to their units, their sign or the names of their levels."""
+    probes = np.random.default_rng(0).standard_normal((design.rows, 3)) / np.sqrt(design.rows)
+    sketches = np.zeros((len(design.layout), probes.shape[1]))
+    for covariates, blocks in first_order_blocks(design):
+        sketches[covariates] = np.square(blocks @ probes).sum(axis=1).round(7)
+    used = np.flatnonzero(sketches.any(axis=1))
+    _, group, counts = np.unique(sketches[used], axis=0, return_inverse=True, return_counts=True)
+    groups: dict[int, list[int]] = {}
+    for column in np.flatnonzero(counts[group] > 1):
+        groups.setdefault(group[column], []).append(int(used[column]))
+    return list(groups.values())
 
 
 def given_design(values: Floats) -> Design:

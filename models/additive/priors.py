@@ -9,12 +9,13 @@ from scipy.special import gammaln
 
 from ...samplers.additive.design import BASE, MAX_ORDER, block_widths
 from ...samplers.additive.jit import Floats, Integers
-from ...samplers.additive.prior import Prior, log_binomial
+from ...samplers.additive.prior import Prior, WeightedSets
 from .arguments import check_positive
 
 DEFAULT_MAX_SIZE = 50
 _SIZE_RATIO = 0.99
 _ORDER_RATIO = 0.8
+_ROWS_FOR_BOLDNESS = 50
 
 
 class SlabClass(NamedTuple):
@@ -59,6 +60,10 @@ class ModelPrior(NamedTuple):
         Whether each active covariate's law on orders sums to 1.
     by_class : bool
         Whether order 1 has the probability that the slab class gives it.
+    boldness : float
+        See `GaussianSlab`.
+    copies : groups of positions
+        The columns of a group share the weight of one among the sets of each size.
     """
 
     size_ratio: float
@@ -66,6 +71,8 @@ class ModelPrior(NamedTuple):
     order_ratio: float
     normalized: bool
     by_class: bool
+    boldness: float = 1.0
+    copies: Sequence[Sequence[int]] = ()
 
 
 def model_prior(alpha: float | None, beta: float | None, rows: float) -> ModelPrior:
@@ -81,7 +88,7 @@ class GaussianSlab:
     """Independent normal coefficients, the default prior.
 
     Each active covariate belongs to a class c, and θ_jk has the standard deviation that `SlabClass` gives. The classes'
-    shares have a Dirichlet prior, so the data say whether effects tend to be weak or strong, straight or curved.
+    shares are learned, so the data say whether effects tend to be weak or strong, straight or curved.
 
     Parameters
     ----------
@@ -90,14 +97,22 @@ class GaussianSlab:
         model and the estimators take it from y by default. A `SparseAdditive` term needs it.
     classes : sequence of SlabClass
         ``[SlabClass(1.0)]`` makes every coefficient N(0, scale²).
+    boldness : float, optional
+        With weights w, the first class's share is Beta(w₁, boldness · Σ_{c > 1} w_c), and the others divide the rest as
+        Dirichlet(w₂, …). So a small value asks for firm evidence before any effect leaves the first class. It is 1
+        for your own classes. For the default ones, it is 1 / (1 + (50 log(1 + p/n) / n)³), which is small only for
+        very few rows among very many columns.
     """
 
     scale: float | None = None
     classes: Sequence[SlabClass] = DEFAULT_CLASSES
+    boldness: float | None = None
 
     def __post_init__(self) -> None:
         if self.scale is not None:
             check_positive("scale", self.scale)
+        if self.boldness is not None:
+            check_positive("boldness", self.boldness)
         if len(self.classes) == 0 or not all(isinstance(slab, SlabClass) for slab in self.classes):
             raise ValueError("`classes` must be a non-empty sequence of SlabClass.")
         for slab in self.classes:
@@ -139,6 +154,14 @@ def prior_unit(prior: GaussianSlab | UniformBall, default: float | None) -> floa
     return float(scale)
 
 
+def prior_boldness(prior: GaussianSlab | UniformBall, rows: float, columns: int) -> float:
+    if isinstance(prior, UniformBall):
+        return 1.0
+    # Among thousands of columns, some curve or steep line happens to fit what a few rows leave unexplained.
+    default = 1 / (1 + (_ROWS_FOR_BOLDNESS * np.log1p(columns / rows) / rows) ** 3)
+    return float(prior.boldness or (default if tuple(prior.classes) == DEFAULT_CLASSES else 1))
+
+
 def tabulate_prior(
     prior: GaussianSlab | UniformBall,
     unit: float,
@@ -155,7 +178,11 @@ def tabulate_prior(
     optional = (max_order > 0) & (is_forced == 0)
     cap = min(max_size, int(optional.sum()))
     sizes = np.arange(cap + 1)
-    log_size = sizes * np.log(models.size_ratio) - models.crowding * sizes**2 - log_binomial(int(optional.sum()), sizes)
+    log_weight = np.zeros(len(layout))
+    for group in models.copies:
+        log_weight[list(group)] = -np.log(len(group))
+    log_sets = WeightedSets(log_weight[optional], cap).log_totals
+    log_size = sizes * np.log(models.size_ratio) - models.crowding * sizes**2 - log_sets
 
     widths = block_widths(layout)
     dimensions = np.arange(widths[is_forced > 0].sum() + np.sort(widths[optional])[::-1][:cap].sum() + 1)
@@ -168,9 +195,11 @@ def tabulate_prior(
         base=layout[:, BASE].astype(np.int64),
         max_order=max_order,
         forced=is_forced,
+        log_weight=log_weight,
         log_size=np.append(log_size, -np.inf),
         log_order=_log_order(classes, top, models),
         concentration=np.ascontiguousarray(weight),
+        boldness=np.array([models.boldness]),
         precision=sd**-2,
         log_dimension=log_ball if is_ball else np.zeros(len(dimensions)),
         radius=np.array([prior.radius if is_ball else np.inf], dtype=float),

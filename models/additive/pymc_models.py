@@ -99,7 +99,8 @@ def sparse_additive_model(
         π_m. By default, a slab scaled to y.
     alpha, beta : float, optional
         Given together, they mean exactly the formula above. If either is left out, the law of an active covariate's
-        order is normalised, so that P(|S| = s) ∝ α^(-s). Without `alpha`, P(|S| = s) ∝ 0.99^s exp(-s² / 2n).
+        order is normalised, so that P(|S| = s) ∝ α^(-s). Without `alpha`, P(|S| = s) ∝ 0.99^s exp(-s² / 2n),
+        and copies of a column share its prior weight.
     delta : float, optional
         A fixed temperature δ, which acts as a noise variance of n / (2δ). Predictive widths and LOO then follow δ and
         not the noise. By default the noise level is learned.

@@ -13,7 +13,7 @@ from ...samplers.additive.design import MAX_ORDER, Design, with_values
 from ...samplers.additive.jit import Floats
 from ...samplers.additive.prior import Prior
 from .arguments import check_count, check_memory
-from .columns import damp_rare_values, fit_design, given_design
+from .columns import damp_rare_values, find_copies, fit_design, given_design
 from .dictionaries import resolve_dictionary
 from .priors import (
     DEFAULT_MAX_SIZE,
@@ -22,6 +22,7 @@ from .priors import (
     SlabClass,
     UniformBall,
     model_prior,
+    prior_boldness,
     prior_unit,
     tabulate_prior,
 )
@@ -138,7 +139,7 @@ class Term:
 def read_prior(fields: dict[str, Any]) -> GaussianSlab | UniformBall:
     if "radius" in fields:
         return UniformBall(**fields)
-    return GaussianSlab(fields["scale"], tuple(SlabClass(*slab) for slab in fields["classes"]))
+    return GaussianSlab(fields["scale"], tuple(SlabClass(*slab) for slab in fields["classes"]), fields.get("boldness"))
 
 
 def term_names(constants: xr.Dataset | xr.DataTree) -> list[str]:
@@ -194,7 +195,11 @@ def build_term(
         # A ball is a wall, which the larger coefficient of a damped function would hit.
         if dictionary.adapts and isinstance(prior, GaussianSlab):
             design = damp_rare_values(design, weight)
+        if alpha is None:
+            models = models._replace(copies=find_copies(design))
         given_functions, dictionary_name = 0, type(dictionary).__name__
+    columns = np.count_nonzero(design.layout[:, MAX_ORDER]) - sum(len(group) - 1 for group in models.copies)
+    models = models._replace(boldness=prior_boldness(prior, weight.sum(), int(columns)))
     positions = sorted(set(schema.positions(() if forced is None else forced, "forced")))
     empty = [schema.names[position] for position in positions if design.layout[position, MAX_ORDER] == 0]
     if empty:

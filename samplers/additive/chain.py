@@ -34,13 +34,19 @@ _SCAN_WEIGHT = 0.4
 _TRAJECTORY_RATE = 0.75
 
 
-class Target(NamedTuple):
-    """A posterior to sample. `unit` is the size that the prior expects of the function."""
-
+class _TargetFields(NamedTuple):
     design: Design
     prior: Prior
     loss: Loss
     unit: float
+
+
+class Target(_TargetFields):
+    """A posterior to sample. `unit` is the size that the prior expects of the function."""
+
+    @cached_property
+    def first_order_spreads(self) -> Floats:
+        return first_order_spreads(self.design)
 
 
 class Chain:
@@ -68,7 +74,7 @@ class Chain:
         gradient: Callable[[Floats], Floats] | None = None,
     ) -> None:
         design, prior = target.design, target.prior
-        self.target, self.rng, self.tune, self.gradient = target, rng, tune, gradient
+        self.target, self.rng, self.tune, self._given_gradient = target, rng, tune, gradient
         self.subspace, self.iteration = min(subspace, len(prior.base)), 0
         self.current = self._random_start()
         self._window_ends = sorted(set(np.geomspace(1, max(tune, 1), _WINDOWS).round().astype(int))) if tune else []
@@ -93,20 +99,19 @@ class Chain:
         self._install(work)
         return work
 
-    @cached_property
-    def _spreads(self) -> Floats:
-        return first_order_spreads(self.target.design, self.target.prior)
+    def _gradient(self, values: Floats) -> Floats:
+        if self._given_gradient:
+            return self._given_gradient(values)
+        return loss_gradient(self.target.loss, values, self.current.scale[0])
 
-    def callback(
-        self, logp: Callable[[Floats], float], gradient: Callable[[Floats], Floats]
-    ) -> Callable[[bool], float]:
+    def callback(self, logp: Callable[[Floats], float]) -> Callable[[bool], float]:
         """The entry of `CALLBACKS` through which the kernel reads a likelihood that it does not know."""
         values, slopes = self._work.values, self._work.slopes
 
         def answer(for_slopes: bool) -> float:
             if not for_slopes:
                 return logp(values)
-            slopes[:] = gradient(values)
+            slopes[:] = self._gradient(values)
             return 0.0
 
         return answer
@@ -138,8 +143,8 @@ class Chain:
         if loss.kind == GAUSSIAN:
             self._working = Working(loss.weight, loss.weight * (loss.response - loss.offset), True)
         else:
-            gradient = self.gradient or (lambda f: loss_gradient(loss, f, self.current.scale[0]))
-            self._working = fit_working(gradient, self._centre, self._spread, unit if self._settling else 10 * unit)
+            reach = unit if self._settling else 10 * unit
+            self._working = fit_working(self._gradient, self._centre, self._spread, reach)
         # A change of noise level rescales every row alike, which leaves the cached products valid.
         precision, known = self._working.precision, self._root_weight**2
         self._precision = float(precision.sum() / known.sum())
@@ -222,7 +227,8 @@ class Chain:
             precision = self.current.scale[0] ** -2 if loss.kind == GAUSSIAN else 1.0
             residual = precision * (self._working.slope - self._working.precision * values[-1])
             information = precision * self._working.precision.sum()
-            scanned = entry_probabilities(design, prior, self._spreads, residual, information, int(size))
+            spreads = self.target.first_order_spreads
+            scanned = entry_probabilities(design, prior, spreads, residual, information, int(size))
             self._scanned += 0.3 * (scanned - self._scanned)
         frequency = np.bincount(blocks.covariate, minlength=len(prior.base)) / count
         self._frequency += count / (count + 20 + 0.1 * self._adapted) * (frequency - self._frequency)

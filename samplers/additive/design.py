@@ -1,6 +1,7 @@
 """The design: a compact record that yields each covariate's block of dictionary values on demand."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ LOW, HIGH, MEAN, INVERSE_SD, WARP_CENTRE, WARP_RATE, ORIGIN, STRETCH, INDICATOR_
 OF_TABLE, OF_LINE, CONSTANT = range(3)
 
 _CHUNK = 256
+_CHUNK_VALUES = 2**17
 _BINS = 64
 _NARROW_BINS = 400
 
@@ -141,6 +143,15 @@ def evaluate_blocks(design: Design, covariates: Integers, functions: int, rows: 
     blocks = np.zeros((len(covariates), functions, last - first))
     fill_blocks(design, np.ascontiguousarray(covariates, dtype=np.int64), first, blocks)
     return blocks
+
+
+def first_order_blocks(design: Design) -> Iterator[tuple[Integers, Floats]]:
+    """The covariates that have functions, a few at a time, each with its block at order 1."""
+    base = np.where(design.layout[:, MAX_ORDER] > 0, design.layout[:, BASE], 0)
+    for width in np.unique(base[base > 0]).tolist():
+        members, step = np.flatnonzero(base == width), max(_CHUNK_VALUES // (width * design.rows), 1)
+        for first in range(0, len(members), step):
+            yield members[first : first + step], evaluate_blocks(design, members[first : first + step], width)
 
 
 @inner

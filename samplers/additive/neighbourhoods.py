@@ -10,7 +10,7 @@ import numpy as np
 
 from .factor import INTERCEPT, Active, Candidate, append, block_evidence, block_of, dimension, factorize, project
 from .jit import Floats, Integers, inlined, inner
-from .prior import Prior, function_precision
+from .prior import Prior, class_chances, function_precision
 from .workspace import PRECISION, Workspace
 
 # exp(-40) vanishes beside 1 in double precision.
@@ -39,19 +39,18 @@ def set_ridge(candidate: Candidate, prior: Prior, covariate: int, slab: int, wid
 
 
 @inner
-def _log_entry_odds(active: Active, prior: Prior, in_class: Floats, covariate: int) -> float:
-    """The prior log odds for the covariate, given the others, before its class and order. Also fills `in_class`."""
-    total, optional = 0.0, 0
-    for slab in range(len(in_class)):
-        in_class[slab] = prior.concentration[slab]
-        total += in_class[slab]
+def _log_entry_odds(active: Active, prior: Prior, class_chance: Floats, covariate: int) -> float:
+    """The prior log odds for the covariate, given the others, before its class and order. Also fills `class_chance`."""
+    optional = 0
+    for slab in range(len(class_chance)):
+        class_chance[slab] = 0.0
     for block in range(has_intercept(active), active.length[0]):
         if active.covariate[block] != covariate:
-            in_class[active.slab[block]] += 1
-            total += 1
+            class_chance[active.slab[block]] += 1
             optional += 1 - prior.forced[active.covariate[block]]
+    class_chances(prior, class_chance)
     size_odds = 0.0 if prior.forced[covariate] else prior.log_size[optional + 1] - prior.log_size[optional]
-    return size_odds - math.log(total)
+    return size_odds + prior.log_weight[covariate]
 
 
 @inlined
@@ -66,7 +65,7 @@ def _log_shape_odds(prior: Prior, covariate: int, order: int, slab: int, others:
 def weigh_covariate(work: Workspace, covariate: int, reach: int, rng: np.random.Generator) -> Neighbour:
     """Weigh every way to add a covariate at an order of at most `reach`. It becomes the candidate."""
     active, prior, candidate, log_mass = work.active, work.prior, work.candidate, work.log_mass
-    entry_odds = _log_entry_odds(active, prior, work.in_class, covariate)
+    entry_odds = _log_entry_odds(active, prior, work.class_chance, covariate)
     if entry_odds == -np.inf:
         return Neighbour(-np.inf, -np.inf, covariate, 0, 0)
     top, extra = min(reach, prior.max_order[covariate]), prior.base[covariate] - 1
@@ -79,7 +78,7 @@ def weigh_covariate(work: Workspace, covariate: int, reach: int, rng: np.random.
             orders -= 1
         set_ridge(candidate, prior, covariate, slab, extra + orders)
         factorize(candidate, extra + orders)
-        class_odds = entry_odds + math.log(work.in_class[slab])
+        class_odds = entry_odds + math.log(work.class_chance[slab])
         for order in range(1, orders + 1):
             shape_odds = _log_shape_odds(prior, covariate, order, slab, others)
             log_mass[slab, order] = class_odds + shape_odds + candidate.evidence[extra + order - 1]
@@ -139,8 +138,8 @@ def weigh_deletions(work: Workspace, subspace: Integers, reach: int, rng: np.ran
         if block < 0 or prior.forced[covariate] or active.order[block] > reach:
             continue
         order, slab, width = active.order[block], active.slab[block], active.start[block + 1] - active.start[block]
-        odds = _log_entry_odds(active, prior, work.in_class, covariate)
-        odds += math.log(work.in_class[slab])
+        odds = _log_entry_odds(active, prior, work.class_chance, covariate)
+        odds += math.log(work.class_chance[slab])
         odds += _log_shape_odds(prior, covariate, order, slab, dimension(active) - has_intercept(active) - width)
         set_ridge(work.candidate, prior, covariate, slab, width)
         odds += block_evidence(active, block, work.candidate)

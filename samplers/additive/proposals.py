@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from .design import Design, block_widths, evaluate_blocks, rough_scores, score_scratch
+from .design import Design, block_widths, evaluate_blocks, first_order_blocks, rough_scores, score_scratch
 from .jit import Floats, Integers, entry
 from .prior import Prior
 
@@ -13,7 +13,6 @@ _WEAKEST_CORRELATION = 0.3
 _CORRELATION_ROWS = 256
 _CORRELATION_WORK = 1e8
 _CORRELATION_CHUNK = 4096
-_CHUNK_VALUES = 2**17
 
 
 @entry
@@ -45,14 +44,11 @@ def _scan(
     return best
 
 
-def first_order_spreads(design: Design, prior: Prior) -> Floats:
+def first_order_spreads(design: Design) -> Floats:
     """The root mean square of each covariate's functions at order 1, where it is below 1."""
-    squares = np.ones(len(prior.base))
-    for base in np.unique(prior.base[prior.optional]):
-        members = prior.optional[prior.base[prior.optional] == base]
-        for chunk in np.array_split(members, -(-len(members) * base * design.rows // _CHUNK_VALUES)):
-            values = evaluate_blocks(design, chunk, base)
-            squares[chunk] = np.einsum("ijk,ijk->i", values, values) / design.rows
+    squares = np.ones(len(design.layout))
+    for covariates, blocks in first_order_blocks(design):
+        squares[covariates] = np.einsum("ijk,ijk->i", blocks, blocks) / design.rows
     return np.sqrt(np.clip(squares, 1e-12, 1))
 
 
@@ -69,7 +65,7 @@ def entry_probabilities(
     scores = np.empty(block_widths(design.layout).max())
     evidence = _scan(design, prior, spreads, residual, gain, cost, score_scratch(design), scores)
     size = min(size, len(prior.log_size) - 3)
-    return expit(evidence + prior.log_size[size + 1] - prior.log_size[size])
+    return expit(evidence + prior.log_weight + prior.log_size[size + 1] - prior.log_size[size])
 
 
 def offer_chances(prior: Prior, interest: Floats) -> Floats:

@@ -15,7 +15,7 @@ from numba.extending import register_jitable
 
 from .design import BASE, Design, fill_block
 from .jit import Floats, Integers, add_multiple
-from .prior import ModelLaw, Prior, function_precision
+from .prior import ModelLaw, Prior, class_chances, function_precision
 
 _LOG_2PI = math.log(2 * math.pi)
 _CHUNK = 512
@@ -102,7 +102,9 @@ def log_density(state: Floats, prior: Prior, slots: int) -> float:
             if seen[earlier] == covariate:
                 return -np.inf
         total += prior.log_order[prior.max_order[covariate], slab, order] - math.log(slots - size)
-        total += math.log((prior.concentration[slab] + in_class[slab]) / (prior.concentration.sum() + size))
+        chances = in_class.copy()
+        class_chances(prior, chances)
+        total += math.log(chances[slab]) + prior.log_weight[covariate]
         for function in range(prior.base[covariate] + order - 1):
             precision, coefficient = function_precision(prior, covariate, slab, function), state[slots + used]
             slab_density += 0.5 * (math.log(precision) - _LOG_2PI - precision * coefficient**2)

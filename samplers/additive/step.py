@@ -172,7 +172,7 @@ class _TermStep:
             if len(scalars) > 1:
                 chain.current.scale[0] = np.exp(scalars[1])
         if graph:
-            CALLBACKS[chain.target.loss.callback] = chain.callback(graph.logp, graph.gradient)
+            CALLBACKS[chain.target.loss.callback] = chain.callback(graph.logp)
         try:
             draw = chain.advance(1, thin)
         finally:

@@ -64,8 +64,8 @@ class Workspace(NamedTuple):
     before_move, before_batch : copies of `active` to return to after a rejection
     log_mass : (classes, K + 1) array
         The candidate's log posterior odds, by slab class and order.
-    in_class : (classes,) array
-        Active covariates by slab class.
+    class_chance : (classes,) array
+        The prior chances of the candidate's class, given the others'.
     values, slopes : (n,) arrays
         The function at the current coefficients, and the log likelihood's gradient there.
     scalars : array indexed by PRECISION, SCALE, REMAINDER, TOTAL_WEIGHT and TARGET_SQUARES
@@ -79,7 +79,7 @@ class Workspace(NamedTuple):
     before_batch: Active
     candidate: Candidate
     log_mass: Floats
-    in_class: Floats
+    class_chance: Floats
     subspace: Integers
     coefficients: Floats
     values: Floats
@@ -99,7 +99,7 @@ def allocate_workspace(design: Design, prior: Prior) -> Workspace:
         before_batch=before_batch,
         candidate=allocate_candidate(width, coefficients),
         log_mass=np.zeros(prior.log_order.shape[1:]),
-        in_class=np.zeros(len(prior.concentration)),
+        class_chance=np.zeros(len(prior.concentration)),
         subspace=np.zeros(len(prior.base), np.int64),
         coefficients=np.zeros(coefficients),
         values=np.zeros(design.rows),

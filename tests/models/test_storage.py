@@ -19,6 +19,7 @@ from pacbayes.models import (
     save_trace,
     sparse_additive_model,
 )
+from pacbayes.models.additive.trace import Posterior
 
 X, y = problem()
 X = X.assign(a=np.where(X.a > 0, "größer", "a/b"), b=X.b.mask(X.c > 0.5), c=pd.date_range("2020", periods=len(X)))
@@ -72,10 +73,13 @@ def test_a_pymc_trace_predicts_in_a_new_process(path):
     assert float(printed) == diagnostics.predict(trace, X)["mean"].iloc[0]
 
 
-def test_a_file_of_format_1_still_opens():
+@pytest.mark.parametrize(("version", "boldness", "copies"), [(1, 1.0, ()), (2, 0.3, [[1, 4]])])
+def test_a_file_of_each_format_still_opens(version, boldness, copies):
     """The predictions are the ones that the fit gave before it was saved."""
-    folder = Path(__file__).parents[1] / "data"
-    loaded, expected = SparseAdditiveRegressor.load(folder / "format_1.nc"), pd.read_csv(folder / "format_1.csv")
+    path = Path(__file__).parents[1] / "data" / f"format_{version}.nc"
+    loaded, expected = SparseAdditiveRegressor.load(path), pd.read_csv(path.with_suffix(".csv"))
+    prior = Posterior.read(loaded.idata_).term.model_prior
+    assert (prior.boldness, prior.copies) == (boldness, copies)
     rows = expected[loaded.feature_names_in_]
     np.testing.assert_allclose(loaded.predict(rows), expected["mean"], rtol=1e-9)
     np.testing.assert_allclose(loaded.predict(rows, "gibbs"), expected["gibbs"], rtol=1e-9)
