@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from .design import Design
@@ -14,6 +15,7 @@ from .losses import GAUSSIAN, Loss, loss_gradient
 from .prior import Prior
 from .products import set_working_likelihood
 from .proposals import entry_probabilities, find_neighbours, first_order_spreads, offer_chances
+from .search import coarse_lines, search_share
 from .state import decode, starting_state
 from .sweep import CORRECTION, OFFERED, TAKEN, TRAJECTORY, Draws, allocate_draws, join_draws, run_sweeps
 from .trajectory import FULL_ANGLE, step_count
@@ -47,6 +49,10 @@ class Target(_TargetFields):
     @cached_property
     def first_order_spreads(self) -> Floats:
         return first_order_spreads(self.design)
+
+    @cached_property
+    def lines(self) -> NDArray[np.int8]:
+        return coarse_lines(self.design) if search_share(self.design) else np.zeros((0, 0), np.int8)
 
 
 class Chain:
@@ -188,6 +194,9 @@ class Chain:
             batch=batch,
             slices=slices,
             stride=stride,
+            search_share=search_share(self.target.design),
+            lines=self.target.lines,
+            line_weight=(np.exp(prior.log_weight) * (prior.max_order > 0)).astype(np.float32),
         )
 
     def advance(self, count: int, thin: int = 1) -> Draws:

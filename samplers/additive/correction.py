@@ -41,7 +41,7 @@ def compute_values(work: Workspace) -> float:
 def remainder(work: Workspace, loss: Loss, true_likelihood: bool) -> float:
     """Solve for the coefficients, and return the log target less the working model's log density."""
     active, prior, total = work.active, work.prior, 0.0
-    solve_coefficients(active, work.coefficients)
+    solve_coefficients(active, active.whitened, work.coefficients)
     if prior.radius[0] < np.inf:
         norm = 0.0
         for index in range(has_intercept(active), dimension(active)):

@@ -260,8 +260,8 @@ def block_evidence(active: Active, block: int, candidate: Candidate) -> float:
 
 
 @inner
-def solve_coefficients(active: Active, coefficients: Floats) -> None:
+def solve_coefficients(active: Active, whitened: Floats, coefficients: Floats) -> None:
     size = dimension(active)
     for row in range(size - 1, -1, -1):
         later = dot(active.factor[row, row + 1 : size], coefficients[row + 1 :])
-        coefficients[row] = (active.whitened[row] - later) / active.factor[row, row]
+        coefficients[row] = (whitened[row] - later) / active.factor[row, row]

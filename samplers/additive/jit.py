@@ -1,4 +1,4 @@
-"""How the kernels are compiled, and the two vector loops that they stand on."""
+"""How the kernels are compiled, and the vector loops that they stand on."""
 
 import logging
 from collections.abc import Callable
@@ -50,16 +50,27 @@ def inlined[F: Callable[..., Any]](function: F) -> F:
     return cast(F, register_jitable(fastmath={"contract"}, forceinline=True, **_INNER)(function))
 
 
-@register_jitable(fastmath={"contract", "reassoc"}, forceinline=True, **_INNER)
+_summed = register_jitable(fastmath={"contract", "reassoc"}, forceinline=True, **_INNER)
+
+
+@_summed
 def dot(left: Floats, right: Floats) -> float:
-    total = 0.0
+    result = 0.0
     for i in range(len(left)):
-        total += left[i] * right[i]
-    return total
+        result += left[i] * right[i]
+    return result
+
+
+@_summed
+def total(values: NDArray[Any]) -> float:
+    result = 0.0
+    for i in range(len(values)):
+        result += values[i]
+    return result
 
 
 @inlined
-def add_multiple(target: Floats, factor: Any, source: Floats) -> None:
+def add_multiple(target: NDArray[Any], factor: Any, source: NDArray[Any]) -> None:
     for i in range(len(target)):
         target[i] += factor * source[i]
 

@@ -10,6 +10,7 @@ import numpy as np
 from .factor import Active, block_of, copy_active, remove
 from .jit import Integers, inner
 from .neighbourhoods import enter, has_intercept, weigh_additions, weigh_covariate, weigh_deletions
+from .search import search_lines
 from .workspace import Proposals, Workspace
 
 # What a move returns. A refreshed model is the same model with new coefficients.
@@ -120,13 +121,13 @@ def _offer_partner(proposals: Proposals, covariate: int, rng: np.random.Generato
 
 
 @inner
-def _log_partner_chance(proposals: Proposals, covariate: int, partner: int) -> float:
+def _partner_chance(proposals: Proposals, covariate: int, partner: int) -> float:
     first, last = proposals.first_neighbour[covariate], proposals.first_neighbour[covariate + 1]
     chance = proposals.chance[partner] * (1.0 if first == last else 1 - _NEIGHBOUR_SHARE)
     for edge in range(first, last):
         if proposals.neighbour[edge] == partner:
             chance += _NEIGHBOUR_SHARE * proposals.neighbour_chance[edge]
-    return math.log(chance * proposals.doubt[covariate])
+    return chance
 
 
 @inner
@@ -139,17 +140,24 @@ def replace(work: Workspace, proposals: Proposals, reach: int, swap: bool, rng: 
     covariate, order, slab = active.covariate[block], active.order[block], active.slab[block]
     if swap and (prior.forced[covariate] or rng.random() >= proposals.doubt[covariate]):
         return NOT_OFFERED
-    partner = _offer_partner(proposals, covariate, rng) if swap else covariate
-    if swap and (prior.max_order[partner] == 0 or block_of(active, partner) >= 0):
-        return NOT_OFFERED
+    searches = swap and reach == 1 and rng.random() < proposals.search_share
+    partner, hastings = covariate, 1.0
+    if swap and not searches:
+        partner = _offer_partner(proposals, covariate, rng)
+        if prior.max_order[partner] == 0 or block_of(active, partner) >= 0:
+            return NOT_OFFERED
+        hastings = _partner_chance(proposals, partner, covariate) / _partner_chance(proposals, covariate, partner)
     remove(active, block)
+    if searches:
+        partner = search_lines(work, proposals, covariate, rng)
+        hastings = work.line_odds[covariate] / work.line_odds[partner]
     arriving = weigh_covariate(work, partner, reach, rng)
-    if not swap:
+    if partner == covariate:
         enter(work, covariate, arriving.order, arriving.slab, True, rng)
         return REFRESHED if (arriving.order, arriving.slab) == (order, slab) else ACCEPTED
     staying = weigh_covariate(work, covariate, reach, rng)
-    hastings = _log_partner_chance(proposals, partner, covariate) - _log_partner_chance(proposals, covariate, partner)
-    accepted = arriving.log_total - staying.log_total + hastings + rng.standard_exponential() > 0
+    log_hastings = math.log(hastings * proposals.doubt[partner] / proposals.doubt[covariate])
+    accepted = arriving.log_total - staying.log_total + log_hastings + rng.standard_exponential() > 0
     chosen = arriving if accepted else staying
     enter(work, chosen.covariate, chosen.order, chosen.slab, not accepted, rng)
     return ACCEPTED if accepted else REFRESHED

@@ -101,21 +101,12 @@ def _store(work: Workspace, current: Draws, pad: bool, rng: np.random.Generator)
 
 
 @inner
-def _move(work: Workspace, proposals: Proposals, tally: Integers, rng: np.random.Generator) -> bool:
-    """Make one random move, and say whether anything changed."""
+def _choose_move(proposals: Proposals, most_reach: int, rng: np.random.Generator) -> tuple[int, int]:
+    """A random move, and the highest order that it may reach."""
     level, move = rng.random(), 0
     while level >= proposals.move_cumulative[move]:
         move += 1
-    reach = 1 if rng.random() < proposals.first_order_share[move] else work.log_mass.shape[1]
-    if move == ADD:
-        outcome = add(work, proposals, reach, rng)
-    elif move == DELETE:
-        outcome = delete(work, proposals, reach, rng)
-    else:
-        outcome = replace(work, proposals, reach, move == SWAP, rng)
-    tally[OFFERED, move] += outcome != NOT_OFFERED
-    tally[_PENDING, move] += outcome == ACCEPTED
-    return outcome >= REFRESHED
+    return move, 1 if rng.random() < proposals.first_order_share[move] else most_reach
 
 
 @inner
@@ -129,7 +120,16 @@ def _move_in_batches(
             copy_active(work.before_batch, work.active)
         changed, kept = False, True
         for _ in range(proposals.batch):
-            changed |= _move(work, proposals, tally, rng)
+            move, reach = _choose_move(proposals, work.log_mass.shape[1], rng)
+            if move == ADD:
+                outcome = add(work, proposals, reach, rng)
+            elif move == DELETE:
+                outcome = delete(work, proposals, reach, rng)
+            else:
+                outcome = replace(work, proposals, reach, move == SWAP, rng)
+            tally[OFFERED, move] += outcome != NOT_OFFERED
+            tally[_PENDING, move] += outcome == ACCEPTED
+            changed |= outcome >= REFRESHED
         if corrected and changed:
             value = remainder(work, loss, true_likelihood)
             kept = value - work.scalars[REMAINDER] + rng.standard_exponential() > 0
@@ -178,7 +178,7 @@ def _sweep(
         tally[TAKEN, TRAJECTORY] += follow_trajectory(work, loss, proposals.stride, rng)
     if true_likelihood and loss.kind == BERNOULLI:
         slice_stretch(work, loss, rng)
-    solve_coefficients(active, work.coefficients)
+    solve_coefficients(active, active.whitened, work.coefficients)
     current.squares[0] = residual_squares(work, loss) if loss.kind == GAUSSIAN else math.nan
     if with_values or (loss.scale_spread > 0 and loss.kind != GAUSSIAN):
         compute_values(work)

@@ -30,7 +30,7 @@ def _kick(work: Workspace, loss: Loss, momentum: Floats, duration: float) -> Non
     """Push along the remainder's gradient. A ball's part is left out, which only the acceptance rate feels."""
     active, products, values, slopes = work.active, work.products, work.values, work.slopes
     root_weight, target, precision = products.root_weight, products.target, work.scalars[PRECISION]
-    solve_coefficients(active, work.coefficients)
+    solve_coefficients(active, active.whitened, work.coefficients)
     compute_values(work)
     fill_slopes(loss, values, work.scalars[SCALE], slopes)
     for row in range(len(slopes)):

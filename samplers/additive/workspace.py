@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .design import Design, block_widths
 from .factor import Active, Candidate, allocate_active, allocate_candidate
@@ -39,6 +40,8 @@ class Proposals(NamedTuple):
         Elliptical slice updates of the coefficients in a corrected sweep.
     stride : float
         The largest angle of a step of the Hamiltonian update, or 0 for no such update.
+    search_share, lines, line_weight : float, (n, p) and (p,) arrays
+        The share of first-order swaps that search for their partner, the lines that they read, and their prior weights.
     """
 
     chance: Floats
@@ -54,6 +57,9 @@ class Proposals(NamedTuple):
     batch: int
     slices: int
     stride: float
+    search_share: float
+    lines: NDArray[np.int8]
+    line_weight: NDArray[np.float32]
 
 
 class Workspace(NamedTuple):
@@ -68,6 +74,8 @@ class Workspace(NamedTuple):
         The prior chances of the candidate's class, given the others'.
     values, slopes : (n,) arrays
         The function at the current coefficients, and the log likelihood's gradient there.
+    line_odds : (p,) array
+        The weights by which the last search drew its covariate.
     scalars : array indexed by PRECISION, SCALE, REMAINDER, TOTAL_WEIGHT and TARGET_SQUARES
     """
 
@@ -84,6 +92,7 @@ class Workspace(NamedTuple):
     coefficients: Floats
     values: Floats
     slopes: Floats
+    line_odds: NDArray[np.float32]
     scalars: Floats
 
 
@@ -104,5 +113,6 @@ def allocate_workspace(design: Design, prior: Prior) -> Workspace:
         coefficients=np.zeros(coefficients),
         values=np.zeros(design.rows),
         slopes=np.zeros(design.rows),
+        line_odds=np.zeros(len(prior.base), np.float32),
         scalars=np.zeros(5),
     )
