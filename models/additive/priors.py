@@ -1,7 +1,7 @@
 """Priors on the coefficients, and their union with the prior on models."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +47,12 @@ DEFAULT_CLASSES = (
     SlabClass(0.5, decay=3.0, knee=1.5, weight=0.5),
     SlabClass(0.2, decay=1.0, knee=12.0, weight=0.05),
     SlabClass(12.0, decay=4.0, knee=1.0, weight=0.03, linear=0.3),
+)
+# Any steepness fits separable classes. With no class in between, chains would rarely pass to the largest and back.
+BINARY_CLASSES = (
+    *DEFAULT_CLASSES[:-1],
+    DEFAULT_CLASSES[-1]._replace(size=2.0, weight=0.5),
+    DEFAULT_CLASSES[-1]._replace(weight=3e-4),
 )
 
 
@@ -139,6 +145,13 @@ class UniformBall:
         check_positive("radius", self.radius)
 
 
+def prior_for_family(prior: GaussianSlab | UniformBall | None, family: str) -> GaussianSlab | UniformBall:
+    prior = GaussianSlab() if prior is None else prior
+    if family == "bernoulli" and isinstance(prior, GaussianSlab) and tuple(prior.classes) == DEFAULT_CLASSES:
+        return replace(prior, classes=BINARY_CLASSES)
+    return prior
+
+
 def prior_unit(prior: GaussianSlab | UniformBall, default: float | None) -> float:
     """The size that the prior expects of the function."""
     if isinstance(prior, UniformBall):
@@ -159,7 +172,7 @@ def prior_boldness(prior: GaussianSlab | UniformBall, rows: float, columns: int)
         return 1.0
     # Among thousands of columns, some curve or steep line happens to fit what a few rows leave unexplained.
     default = 1 / (1 + (_ROWS_FOR_BOLDNESS * np.log1p(columns / rows) / rows) ** 3)
-    return float(prior.boldness or (default if tuple(prior.classes) == DEFAULT_CLASSES else 1))
+    return float(prior.boldness or (default if tuple(prior.classes) in (DEFAULT_CLASSES, BINARY_CLASSES) else 1))
 
 
 def tabulate_prior(

@@ -11,7 +11,7 @@ from ...samplers.additive.chain import Target
 from ...samplers.additive.design import with_values
 from ...samplers.additive.jit import Floats, Integers
 from .families import Family, Scales, read_weights
-from .priors import GaussianSlab, UniformBall
+from .priors import GaussianSlab, UniformBall, prior_for_family
 from .term import Term, build_term, read_covariates
 
 # With more rows, a value per row and draw is not stored in the trace, but computed on request.
@@ -71,7 +71,7 @@ def build_regression(
     schema, values = read_covariates(X, slice(None) if weight.all() else weight > 0)
     kept, merged = _merge_rows(values, response, weight)
     scales, effective_rows = family.scales(response[kept], merged), family.effective_rows(response[kept], merged)
-    prior = GaussianSlab() if prior is None else prior
+    prior = prior_for_family(prior, family.name)
     distinct = values.T.take(kept, axis=-1).T
     term = build_term(("f", "X", "row"), schema, distinct, merged, effective_rows, scales.unit, prior=prior, **options)
     likelihood = {"family": asdict(family), "scales": list(scales)}

@@ -4,6 +4,7 @@ import pymc as pm
 import pytest
 from fits import problem, quick_fit, truth
 from scipy.special import expit
+from sklearn.datasets import load_wine
 
 from pacbayes import diagnostics
 from pacbayes.models import SparseAdditiveClassifier, SparseAdditiveRegressor, sparse_additive_model
@@ -47,6 +48,11 @@ def test_hard_classes_converge(kind):
     )
     assert np.isfinite(fit.idata_["posterior"]["f_state"]).all()
     assert diagnostics.select(fit, fdr=0.5).index[0] == "x0"
+
+
+def test_classes_that_several_columns_separate_converge():
+    table, cultivar = load_wine(return_X_y=True)
+    assert diagnostics.check(SparseAdditiveClassifier(random_state=0).fit(table, cultivar == 1)).ok
 
 
 @pytest.mark.parametrize("family", ["poisson", "negative_binomial"])
