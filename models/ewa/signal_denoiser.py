@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numba
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 from scipy.special import expit
 
 from .frames import LocalFourier, UndecimatedWavelets
+from .local_weights import Weighting, aggregate_locally
 from .power_laws import aggregate_filters
 from .steps import aggregate_steps
 
@@ -30,23 +30,14 @@ class _Rule(NamedTuple):
     second_price: float
 
 
-class _Weighting(NamedTuple):
-    """The risk is averaged over ``width`` samples, eight times that, and the whole signal; each has a temperature."""
-
-    width: float
-    near: float
-    far: float
-    whole: float
-
-
 _WAVELETS = ("haar", "db2", "db3", "sym8")
 _WINDOWS = (32, 128, 512, 2048)
 _WAVELET_RULE = _Rule(threshold=19.0, squarings=2, first_price=2.05, second_price=2.5)
 _FOURIER_RULE = _Rule(threshold=4.2, squarings=4, first_price=1.8, second_price=2.7)
 # Stein's price, for the members whose degrees of freedom are exact.
 _EXACT_PRICE = 2.0
-_FIRST_WEIGHTING = _Weighting(width=57, near=0.036, far=0.04, whole=0.02)
-_SECOND_WEIGHTING = _Weighting(width=190, near=0.0024, far=0.021, whole=0.009)
+_FIRST_WEIGHTING = Weighting(width=57, near=0.036, far=0.04, whole=0.02)
+_SECOND_WEIGHTING = Weighting(width=190, near=0.0024, far=0.021, whole=0.009)
 # One large coefficient must not make its whole band look active.
 _BAND_ENERGY_CAP = 4.8
 # An undecided coefficient moves with the noise, and so costs more degrees of freedom than a kept one.
@@ -59,8 +50,6 @@ _CHANGE_SHARE = 0.5
 _SPARSE_PRICE, _LAST_TEMPERATURE = 3.0, 0.5
 # Detail too faint to recover still makes errors, so the band leans to the filters' variance sooner than the estimate.
 _BAND_LEAN = 1.5
-# Smaller weights change nothing, and arithmetic on numbers near underflow is slow.
-_LEAST_LOG_WEIGHT = -40.0
 
 
 def denoise_signal(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -84,24 +73,20 @@ def _two_passes(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
 
     for index, (frame, rule) in enumerate(members):
         energy = _energy(coefficients[index])
-        kept = _first_inclusion(energy, frame.local_energy(energy), rule.threshold, rule.squarings)
+        kept, costs = _first_inclusion(energy, frame.local_energy(energy), rule.threshold, rule.squarings)
         estimates[index] = frame.synthesize(kept * coefficients[index])
-        freedom[index] = frame.spread(kept * (1 + _INDECISION_PRICE - _INDECISION_PRICE * kept))
+        freedom[index] = frame.spread(costs)
     prices = np.array([*(rule.first_price for _, rule in members), _EXACT_PRICE], signal.dtype)
-    weights = _exponential_weights((signal - estimates) ** 2 + prices[:, None] * freedom, _FIRST_WEIGHTING)
-    pilot = np.sum(weights * estimates, axis=0)
-    spread = np.sum(weights * (estimates - pilot) ** 2, axis=0)
+    pilot, spread, _ = aggregate_locally(signal, estimates, freedom, prices, _FIRST_WEIGHTING)
 
     for index, (frame, _) in enumerate(members):
-        energy = _energy(frame.analyze(pilot))
-        kept = energy / (energy + _HALF_ENERGY)
+        kept = _second_inclusion(frame.analyze(pilot))
         kept[0] = 1
-        estimates[index] = frame.synthesize(kept * coefficients[index])
         freedom[index] = frame.spread(kept)
+        estimates[index] = frame.synthesize(np.multiply(kept, coefficients[index], out=coefficients[index]))
     prices = np.array([*(rule.second_price for _, rule in members), _EXACT_PRICE], signal.dtype)
-    weights = _exponential_weights((signal - estimates) ** 2 + prices[:, None] * freedom, _SECOND_WEIGHTING)
-    estimate = np.sum(weights * estimates, axis=0)
-    return estimate, np.sum(weights * freedom, axis=0), spread + _CHANGE_SHARE * (estimate - pilot) ** 2
+    estimate, _, mean_freedom = aggregate_locally(signal, estimates, freedom, prices, _SECOND_WEIGHTING)
+    return estimate, mean_freedom, spread + _CHANGE_SHARE * (estimate - pilot) ** 2
 
 
 @lru_cache(maxsize=8)
@@ -110,37 +95,37 @@ def _members(n: int, dtype: np.dtype) -> list[tuple[UndecimatedWavelets | LocalF
     return [*wavelets, *((LocalFourier(width, n, dtype), _FOURIER_RULE) for width in _WINDOWS if width <= n)]
 
 
-def _energy(coefficients: np.ndarray) -> np.ndarray:
-    return np.square(np.abs(coefficients) if np.iscomplexobj(coefficients) else coefficients)
+@numba.njit(cache=True)
+def _energy(coefficients):
+    return coefficients.real * coefficients.real + coefficients.imag * coefficients.imag
 
 
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
 def _first_inclusion(energy, local_energy, threshold, squarings):
-    kept = np.ones_like(energy)
+    """Return each coefficient's chance of being kept, and the degrees of freedom that it costs."""
+    kept, costs, real = np.ones_like(energy), np.ones_like(energy), energy.dtype.type
+    one, scale = real(1), real(1 / threshold)
     for band in range(1, len(energy)):
-        activity = 0.0
-        for value in energy[band]:
-            activity += min(value, _BAND_ENERGY_CAP) / energy.shape[1]
-        row = kept[band]
+        activity, row = real(0), kept[band]
         for position in range(row.size):
+            activity += min(energy[band, position], real(_BAND_ENERGY_CAP))
             # Outside this range the answer is 0 or 1 for all purposes, and the power could overflow.
-            row[position] = min(max(local_energy[band, position] / threshold, 0.01), 100.0)
+            row[position] = min(max(local_energy[band, position] * scale, real(0.01)), real(100))
+        activity /= real(row.size)
         for _ in range(squarings):
             for position in range(row.size):
                 row[position] *= row[position]
         for position in range(row.size):
-            row[position] = 1 - 1 / (1 + activity * row[position])
+            dropped = one / (one + activity * row[position])
+            row[position] = one - dropped
+            costs[band, position] = row[position] * (one + real(_INDECISION_PRICE) * dropped)
+    return kept, costs
+
+
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
+def _second_inclusion(pilot):
+    kept = _energy(pilot)
+    flat, half = kept.ravel(), kept.dtype.type(_HALF_ENERGY)
+    for index in range(flat.size):
+        flat[index] /= flat[index] + half
     return kept
-
-
-def _exponential_weights(risks: np.ndarray, weighting: _Weighting) -> np.ndarray:
-    """Return each member's weight at each sample, from risks of shape (members, n)."""
-    width = int(weighting.width) | 1
-    cost = _smooth(risks, width) / weighting.near + _smooth(risks, 8 * width + 1) / weighting.far
-    cost += risks.mean(axis=1, keepdims=True) / weighting.whole
-    weights = np.exp(np.maximum(cost.min(axis=0) - cost, _LEAST_LOG_WEIGHT))
-    return weights / weights.sum(axis=0)
-
-
-def _smooth(values: np.ndarray, width: int) -> np.ndarray:
-    return uniform_filter1d(uniform_filter1d(values, width), width)
