@@ -49,7 +49,8 @@ def main(quick: bool) -> None:
     names = ["mild"] if quick else ["mild", "wiggly", "correlated", "wide"]
     show("Beside adelie, in CPU seconds", pd.DataFrame({name: _beside_adelie(load(name, 0)) for name in names}).T)
     shapes = [(500, 2000)] if quick else [(500, 10_000), (500, 100_000), (10_000, 200), (100_000, 200)]
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+    # A spawned process would inherit this one's peak memory.
+    with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
         show("Scale", pd.DataFrame(pool.map(_scale, shapes), map(_label, shapes)))
     shapes = [(200, 400)] if quick else [(200, 400), (10_000, 200)]
     show("Each way to fit, in CPU seconds", pd.DataFrame({_label(shape): _fits(shape) for shape in shapes}))
