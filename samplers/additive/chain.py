@@ -127,7 +127,11 @@ class Chain:
         proposals, passes = self.proposals, 0
         if proposals.stride:
             passes = proposals.batches + 5 * proposals.slices + 2 * step_count(proposals.stride) + 10
-        moves = proposals.batches * proposals.batch * (5000 + coefficients**2)
+        moves = (
+            proposals.batches
+            * proposals.batch
+            * (5000 + coefficients**2 + proposals.search_share * proposals.lines.size / 100)
+        )
         return 5e-10 * (moves + passes * self.target.design.rows * (coefficients / 2 + 10))
 
     def _random_start(self) -> Draws:

@@ -115,6 +115,8 @@ def _move_in_batches(
 ) -> None:
     """Where the working model is not the target, each batch of moves is kept or undone as a whole."""
     corrected = _is_corrected(work, true_likelihood)
+    if corrected:
+        work.scalars[REMAINDER] = remainder(work, loss, true_likelihood)
     for _ in range(proposals.batches):
         if corrected:
             copy_active(work.before_batch, work.active)
@@ -150,23 +152,10 @@ def _is_corrected(work: Workspace, true_likelihood: bool) -> bool:
 
 
 @inner
-def _sweep(
-    work: Workspace,
-    loss: Loss,
-    proposals: Proposals,
-    true_likelihood: bool,
-    current: Draws,
-    tally: Integers,
-    is_kept: bool,
-    with_values: bool,
-    rng: np.random.Generator,
+def _move_coefficients(
+    work: Workspace, loss: Loss, proposals: Proposals, true_likelihood: bool, tally: Integers, rng: np.random.Generator
 ) -> None:
-    """Advance `current` by one sweep. `with_values` leaves the function at the rows in ``work.values``."""
     active = work.active
-    _load(work, loss, current, rng)
-    if _is_corrected(work, true_likelihood):
-        work.scalars[REMAINDER] = remainder(work, loss, true_likelihood)
-    _move_in_batches(work, loss, proposals, true_likelihood, tally, rng)
     if _is_corrected(work, true_likelihood):
         for _ in range(proposals.slices):
             slice_coefficients(work, loss, true_likelihood, rng)
@@ -179,12 +168,16 @@ def _sweep(
     if true_likelihood and loss.kind == BERNOULLI:
         slice_stretch(work, loss, rng)
     solve_coefficients(active, active.whitened, work.coefficients)
+
+
+@inner
+def _move_scale(work: Workspace, loss: Loss, current: Draws, with_values: bool, rng: np.random.Generator) -> None:
+    """`with_values` also leaves the function at the rows in ``work.values``."""
     current.squares[0] = residual_squares(work, loss) if loss.kind == GAUSSIAN else math.nan
     if with_values or (loss.scale_spread > 0 and loss.kind != GAUSSIAN):
         compute_values(work)
     if loss.scale_spread > 0:
         slice_scale(work, loss, current.squares[0], rng)
-    _store(work, current, is_kept, rng)
 
 
 @entry
@@ -204,12 +197,16 @@ def run_sweeps(
     With `true_likelihood`, moves are corrected for the gap between the loss and the working likelihood.
     `values` receives the function at the design's rows, for as many of the last draws as it has room for.
     """
-    records = by_reference(work), by_reference(loss), by_reference(proposals)
+    at_work, at_loss, at_proposals = by_reference(work), by_reference(loss), by_reference(proposals)
     for draw in range(len(draws.scale)):
         with_values = draw >= len(draws.scale) - len(values)
         for left in range(thin, 0, -1):
             is_kept = left == 1
-            _sweep(*records, true_likelihood, current, draws.tally[draw], is_kept, is_kept & with_values, rng)
+            _load(at_work, at_loss, current, rng)
+            _move_in_batches(at_work, at_loss, at_proposals, true_likelihood, draws.tally[draw], rng)
+            _move_coefficients(at_work, at_loss, at_proposals, true_likelihood, draws.tally[draw], rng)
+            _move_scale(at_work, at_loss, current, is_kept & with_values, rng)
+            _store(at_work, current, is_kept, rng)
         copy_into(draws.state[draw], current.state[0])
         draws.intercept[draw], draws.scale[draw] = current.intercept[0], current.scale[0]
         draws.squares[draw] = current.squares[0]
