@@ -132,7 +132,7 @@ def _partner_chance(proposals: Proposals, covariate: int, partner: int) -> float
 
 @inner
 def replace(work: Workspace, proposals: Proposals, reach: int, swap: bool, rng: np.random.Generator) -> int:
-    """Adjust: redraw one covariate's order and class. Swap: first offer its place to another covariate."""
+    """Adjust: redraw one covariate's order and class. Swap: first offer its place to another, or search for one."""
     active, prior = work.active, work.prior
     block = _pick_block(active, rng)
     if block < 0 or active.order[block] > reach:

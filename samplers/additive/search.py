@@ -43,7 +43,7 @@ def coarse_lines(design: Design) -> NDArray[np.int8]:
 
 @inner
 def search_lines(work: Workspace, proposals: Proposals, fallback: int, rng: np.random.Generator) -> int:
-    """Draw a covariate from outside the model, roughly by its odds of entering. They stay in ``work.line_odds``.
+    """Draw a covariate from outside the model, roughly by its odds of entering, which stay in ``work.line_odds``.
 
     The odds depend on the model and not on its coefficients.
     """
