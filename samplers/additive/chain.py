@@ -54,6 +54,10 @@ class Target(_TargetFields):
     def lines(self) -> NDArray[np.int8]:
         return coarse_lines(self.design) if search_share(self.design) else np.zeros((0, 0), np.int8)
 
+    @cached_property
+    def line_weight(self) -> NDArray[np.float32]:
+        return (np.exp(self.prior.log_weight) * (self.prior.max_order > 0)).astype(np.float32)
+
 
 class Chain:
     """A Subspace Carlin & Chib chain, which adapts by itself during its first `tune` draws and never after.
@@ -127,11 +131,8 @@ class Chain:
         proposals, passes = self.proposals, 0
         if proposals.stride:
             passes = proposals.batches + 5 * proposals.slices + 2 * step_count(proposals.stride) + 10
-        moves = (
-            proposals.batches
-            * proposals.batch
-            * (5000 + coefficients**2 + proposals.search_share * proposals.lines.size / 100)
-        )
+        searching = proposals.search_share * proposals.lines.size / 100
+        moves = proposals.batches * proposals.batch * (5000 + coefficients**2 + searching)
         return 5e-10 * (moves + passes * self.target.design.rows * (coefficients / 2 + 10))
 
     def _random_start(self) -> Draws:
@@ -200,7 +201,7 @@ class Chain:
             stride=stride,
             search_share=search_share(self.target.design),
             lines=self.target.lines,
-            line_weight=(np.exp(prior.log_weight) * (prior.max_order > 0)).astype(np.float32),
+            line_weight=self.target.line_weight,
         )
 
     def advance(self, count: int, thin: int = 1) -> Draws:
