@@ -32,7 +32,7 @@ class Component:
     coefficients: Floats
 
     @staticmethod
-    def read(posterior: Posterior, position: int) -> "Component":
+    def read(posterior: Posterior, position: int) -> Component:
         blocks = posterior.blocks
         own = slice(*np.searchsorted(blocks.covariate, [position, position + 1]))
         draws, width = blocks.draw[own], blocks.width[own, None]

@@ -87,7 +87,7 @@ class Term:
         values = self.design.columns.T
         return values.reshape(len(values), -1, self.given_functions) if self.given_functions else values
 
-    def at(self, X: Any, owner: str = "the model") -> "Term":
+    def at(self, X: Any, owner: str = "the model") -> Term:
         """The same term at the rows of a new table."""
         if self.given_functions:
             values = _read_given(X)
@@ -117,7 +117,7 @@ class Term:
         return variables, {data_dims[1]: self.schema.names, f"{self.name}_{_DESCRIPTION}": [text]}
 
     @staticmethod
-    def read(name: str, constants: xr.Dataset | xr.DataTree) -> "Term":
+    def read(name: str, constants: xr.Dataset | xr.DataTree) -> Term:
         """The inverse of `constants`."""
         fields = json.loads(constants[f"{name}_{_DESCRIPTION}"].item())
         schema, prior = fields.pop("schema"), fields.pop("coefficient_prior")

@@ -79,7 +79,7 @@ class Posterior:
     scale: Floats
 
     @staticmethod
-    def read(fit: Any, term: str | None = None) -> "Posterior":
+    def read(fit: Any, term: str | None = None) -> Posterior:
         trace = as_trace(fit)
         name, draws = choose_term(terms_in(trace), term, "trace"), trace["posterior"]
         if f"{name}_state" not in draws:
@@ -116,13 +116,13 @@ class Posterior:
     def inclusion_errors(self) -> Floats:
         return inclusion_errors(self.blocks, len(self.term.schema.names), len(self))
 
-    def take(self, draws: Any, chains: int = 1) -> "Posterior":
+    def take(self, draws: Any, chains: int = 1) -> Posterior:
         picked = {
             field: np.ascontiguousarray(getattr(self, field)[draws]) for field in ("states", "intercept", "scale")
         }
         return replace(self, chains=chains, **picked)
 
-    def thinned(self, most: int) -> "Posterior":
+    def thinned(self, most: int) -> Posterior:
         """About `most` draws, evenly spaced within each chain."""
         step = -(-len(self) // most)
         return self.take(np.arange(len(self)).reshape(self.chains, -1)[:, ::step].ravel(), self.chains)

@@ -91,7 +91,7 @@ class _Blocks:
         for step in range(count):
             shifts = np.array([step, 3 * step % count]) * self.size // count
             stops = _MARGIN + np.array(shape) + -(shifts + shape) % self.size
-            yield tuple(map(slice, _MARGIN - shifts, stops))
+            yield tuple(map(slice, _MARGIN - shifts, stops, strict=True))
 
     def inclusion(self, odds: np.ndarray) -> np.ndarray:
         """Turn odds into probabilities. A block's mean is always kept."""

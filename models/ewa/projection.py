@@ -102,7 +102,7 @@ class ProjectionEWA(Aggregate):
         truth: ArrayLike,
         *,
         eta: float = 0.05,
-        rho: "ProjectionEWA | ArrayLike | None" = None,
+        rho: ProjectionEWA | ArrayLike | None = None,
         weights: ArrayLike | None = None,
         inequality: OracleInequality | None = None,
     ) -> float:
@@ -161,9 +161,7 @@ class ProjectionEWA(Aggregate):
             raise ValueError(f"The inequality's sup_norm is below the truth's largest coefficient, {sup_norm:g}.")
         return inequality
 
-    def _inclusion_and_kl(
-        self, rho: "ProjectionEWA | ArrayLike", weights: ArrayLike | None
-    ) -> tuple[np.ndarray, float]:
+    def _inclusion_and_kl(self, rho: ProjectionEWA | ArrayLike, weights: ArrayLike | None) -> tuple[np.ndarray, float]:
         """Return all that the bound needs to know of a law on subsets."""
         if isinstance(rho, ProjectionEWA):
             if rho.prior is not self.prior or rho.n != self.n:

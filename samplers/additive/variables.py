@@ -167,7 +167,7 @@ class KnownLikelihood:
         return [variable for variable in (self.state, self.intercept, self.scale) if variable is not None]
 
     @staticmethod
-    def of(variable: Any) -> "KnownLikelihood | None":
+    def of(variable: Any) -> KnownLikelihood | None:
         known = getattr(variable.tag, "known_likelihood", None)
         holds = (
             known and variable in known.variables and known.factors == known.model.basic_RVs + known.model.potentials
