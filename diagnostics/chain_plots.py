@@ -7,10 +7,10 @@ import arviz as az
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..models.additive.tables import list_names
-from ..models.additive.trace import Posterior, as_trace, terms_in
+from ..models.additive.trace import as_trace, read_posterior, terms_in
+from ..models.tables.schema import list_names
 from ..samplers.additive.convergence import measure_mixing
-from ..samplers.additive.jit import Floats
+from ..samplers.additive.kernels.jit import Floats
 from .additive.components import Component, pick_to_plot, row_weights
 from .additive.predictive import spaced_draws
 from .figures import arviz_layout, grid_shape, new_panels, open_frame, plain, quiet_arviz
@@ -124,10 +124,10 @@ def _quantities(fit: Any, var_names: Any, covariates: Any, term: str | None) -> 
         raise ValueError(f"`var_names` has {list_names(unknown)}. Choose among {list_names(variables.data_vars, 20)}.")
     quantities = entries(trace, names, _MOST_ENTRIES)
     if covariates is not None:
-        posterior = Posterior.read(trace, term)
+        posterior = read_posterior(trace, term)
         for position in pick_to_plot(posterior.term, covariates).tolist():
-            component, effect = Component.read(posterior, position), np.zeros(len(posterior))
-            effect[component.draws] = component.spreads(row_weights(trace, posterior.term))
+            component = Component.read(posterior, position)
+            effect = component.effect_draws(row_weights(trace, posterior))
             quantities[f"effect of {component.name}"] = effect.reshape(posterior.chains, -1)
     if not quantities:
         raise ValueError("There is nothing to plot. Name some `var_names` or `covariates`.")

@@ -5,9 +5,10 @@ from typing import Any
 import pandas as pd
 
 from ..models.additive.trace import as_trace
+from ..models.additive.verdict import Finding
 from .additive.findings import additive_report
 from .ewa.check import ewa_findings, is_ewa_trace
-from .report import Finding, Report
+from .report import Report
 
 
 def check(fit: Any) -> Report:
@@ -17,13 +18,12 @@ def check(fit: Any) -> Report:
 
     - R-hat (under 1.01) and bulk ESS (over 400) of quantities that mean the same in every draw: each term's size, its
       function at 20 rows, and the model's other variables;
-    - the chains' agreement on which covariates are in;
+    - the chains' agreement on which covariates and pairs are in;
     - the moves' acceptance, and any divergences of NUTS;
-    - whether the cap on the size, the number of functions or the ball's radius binds.
+    - whether the cap on the size, the number of functions or the ball's radius binds;
+    - whether the residuals contradict the likelihood enough to mislead selection or intervals.
 
     For an aggregate's ``to_pymc()``, it compares the draws with the exact posterior.
-
-    It judges the sampling. Whether the model suits the data is for `plot_ppc` and `plot_loo_pit`.
 
     Parameters
     ----------

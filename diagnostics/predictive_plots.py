@@ -11,9 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from scipy import stats
 
+from ..models.additive.posterior import Posterior
 from ..models.additive.regression import Regression
-from ..models.additive.tables import list_names
-from ..models.additive.trace import Posterior, as_trace, read_regression, terms_in
+from ..models.additive.trace import as_trace, read_posterior, read_regression, terms_in
+from ..models.tables.schema import list_names
 from .additive.predictive import predictive_trace, sample_rows, spaced_draws
 from .figures import arviz_layout, one_panel, open_frame, plain, quiet_arviz
 
@@ -50,8 +51,8 @@ def plot_ppc(fit: Any, *, var_name: str | None = None, random_seed: Any = 0) -> 
     Axes
     """
     regression = _ready_model(fit)
-    if regression and regression.family.quantile:
-        return _plot_share_below(Posterior.read(fit), regression, regression.family.quantile)
+    if regression and regression.family.level:
+        return _plot_share_below(read_posterior(fit), regression, regression.family.level)
     data, name = _replicates(fit, var_name, ["posterior_predictive"], _PPC_DRAWS, _PPC_ROWS, random_seed)
     observed, replicates = data["observed_data"]["y"].to_numpy(), data["posterior_predictive"]["y"].to_numpy()
     if _is_binary(data):
@@ -127,7 +128,7 @@ def plot_loo_pit(fit: Any, *, var_name: str | None = None, random_seed: Any = 0)
         ax = _calibration(data, "leave-one-out probability", name)
     else:
         pit = _loo_pit(observed, replicates, loo, rng)
-        level = regression.family.quantile if regression else None
+        level = regression.family.level if regression else None
         untested = {"p_value_text": False, "suspicious_points": False} if level else {}
         values = xr.DataTree.from_dict({"loo_pit": pit.to_dataset(name="y")})
         ax = _draw(az.plot_ecdf_pit, values, group="loo_pit", sample_dims=["row"], visuals=untested)
@@ -157,7 +158,7 @@ def _loo_pit(observed: Any, replicates: Any, loo: Any, rng: np.random.Generator)
 def _ready_model(fit: Any) -> Regression | None:
     trace = as_trace(fit)
     names = terms_in(trace)
-    return read_regression(trace) if len(names) == 1 and Posterior.read(trace).term.regression else None
+    return read_regression(trace) if len(names) == 1 and read_posterior(trace).likelihood else None
 
 
 def _replicates(
@@ -216,11 +217,11 @@ def _calibration(data: xr.DataTree, xlabel: str, name: str) -> Axes:
 
 
 def _plot_share_below(posterior: Posterior, regression: Regression, level: float) -> Axes:
-    counted, design = regression.weight > 0, posterior.term.design
-    fitted = posterior.mean_predictor(design)[counted]
+    counted, response = regression.observed.weight > 0, regression.observed.response
+    fitted = posterior.mean_predictor(regression.rows)[counted]
     # Many rows lie close to the fitted quantile, so each counts by its posterior probability of being below.
-    chunks = posterior.thinned(_PPC_DRAWS).predictor_chunks(design)
-    below = np.concatenate([(regression.response[rows] <= draws).mean(axis=0) for rows, draws in chunks])[counted]
+    chunks = posterior.thinned(_PPC_DRAWS).predictor_chunks(regression.rows)
+    below = np.concatenate([(response[rows] <= draws).mean(axis=0) for rows, draws in chunks])[counted]
     # Each group should expect a few rows on the rarer side.
     count = int(np.clip(len(fitted) * min(level, 1 - level) // 5, 1, 10))
     groups = np.array_split(np.argsort(fitted), count)

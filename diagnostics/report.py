@@ -3,17 +3,10 @@
 from dataclasses import dataclass
 from html import escape
 from textwrap import fill
-from typing import NamedTuple
 
 import pandas as pd
 
-
-class Finding(NamedTuple):
-    """One test of a run. If it did not pass, `message` says what to do."""
-
-    name: str
-    passed: bool
-    message: str
+from ..models.additive.verdict import Finding
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import xarray as xr
 
-from ..samplers.additive.jit import Floats
+from ..samplers.additive.kernels.jit import Floats
 
 
 def entries(trace: xr.DataTree, names: Iterable[str], most: int) -> dict[str, Floats]:

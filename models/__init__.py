@@ -2,5 +2,5 @@
 
 from .additive import *  # noqa: F403
 from .ewa import *  # noqa: F403
-from .storage import load_trace as load_trace
-from .storage import save_trace as save_trace
+from .format.files import load_trace as load_trace
+from .format.files import save_trace as save_trace

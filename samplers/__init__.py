@@ -1,4 +1,5 @@
 """How it is drawn: PyMC step methods and their numba kernels."""
 
+from . import workers as workers
 from .additive import *  # noqa: F403
 from .ewa import *  # noqa: F403

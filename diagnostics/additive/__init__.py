@@ -2,23 +2,28 @@
 
 from .component_plots import plot_components
 from .draws import coefficients, orders
+from .pair_plots import plot_interaction
 from .predictions import contributions, predict, predict_draws
 from .predictive import predictive_trace
-from .selection import inclusion, median_model, select, top_models
+from .readable import to_arviz
+from .selection import inclusion, interactions, median_model, select, top_models
 from .selection_plots import plot_draws, plot_inclusion
 
 __all__ = [
     "coefficients",
     "contributions",
     "inclusion",
+    "interactions",
     "median_model",
     "orders",
     "plot_components",
     "plot_draws",
     "plot_inclusion",
+    "plot_interaction",
     "predict",
     "predict_draws",
     "predictive_trace",
     "select",
+    "to_arviz",
     "top_models",
 ]

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 
-from ...models.additive.arguments import check_probability
-from ...models.additive.regression import likelihood_of
-from ...models.additive.trace import Posterior
-from ...samplers.additive.jit import Floats
+from ...models.additive.posterior import Posterior
+from ...models.additive.trace import read_posterior
+from ...models.arguments import check_probability
+from ...samplers.additive.kernels.jit import Floats
 from ..figures import make_room_for_ticks, new_panels, open_frame, plain
 from .components import Component, pick_to_plot, row_weights
 from .predictive import sample_rows
@@ -18,7 +18,7 @@ from .residuals import Residuals, read_residuals
 from .selection import rank_covariates
 
 _FEWEST_PANELS, _MOST_PANELS = 3, 12
-_FEW_VALUES = 8
+FEW_VALUES = 8
 _MOST_NAMED_LEVELS = 30
 _GRID = 100
 _MOST_DOTS = 1000
@@ -65,13 +65,13 @@ def plot_components(
     -------
     dict from each covariate's name to its Axes
     """
-    prob, posterior = check_probability("prob", prob), Posterior.read(fit, term)
+    prob, posterior = check_probability("prob", prob), read_posterior(fit, term)
     if posterior.term.given_functions:
         raise ValueError(
             "X was given as dictionary values, so the trace has no x to plot against. Plot `contributions` against "
             "your own."
         )
-    weight = row_weights(fit, posterior.term)
+    weight = row_weights(fit, posterior)
     positions = (
         _strongest(posterior, weight) if covariates is None else pick_to_plot(posterior.term, covariates).tolist()
     )
@@ -85,7 +85,7 @@ def plot_components(
         _Panel(component, prob, left_over).draw(open_frame(ax), np.flatnonzero(weight))
         ax.set_title(f"inclusion {component.probability:.2f}", loc="right", fontsize="small", color="0.4")
         if axes is None and ax.get_subplotspec().is_first_col():  # pyright: ignore[reportOptionalMemberAccess]
-            ax.set_ylabel(_effect_label(posterior))
+            ax.set_ylabel(effect_label(posterior))
         drawn[component.name] = ax
     if axes is None:
         make_room_for_ticks(panels)
@@ -99,11 +99,8 @@ def _strongest(posterior: Posterior, weight: Floats) -> list[int]:
     return [component.position for component in components[:_MOST_PANELS]]
 
 
-def _effect_label(posterior: Posterior) -> str:
-    if posterior.term.regression is None:
-        return f"effect on {plain(posterior.term.name)}"
-    family = likelihood_of(posterior.term)[0]
-    return "effect on " + ("log mean" if family.is_count else "log odds" if family.is_discrete else "y")
+def effect_label(posterior: Posterior) -> str:
+    return f"effect on {posterior.likelihood.family.effect if posterior.likelihood else plain(posterior.term.name)}"
 
 
 class _Panel:
@@ -121,8 +118,8 @@ class _Panel:
         values = np.unique(self.column[present])
         if position in schema.levels:
             self._levels(ax, present, schema.levels[position])
-        elif len(values) <= _FEW_VALUES:
-            labels = np.datetime_as_string(_as_dates(values), "auto") if is_date else [f"{x:.10g}" for x in values]
+        elif len(values) <= FEW_VALUES:
+            labels = np.datetime_as_string(as_dates(values), "auto") if is_date else [f"{x:.10g}" for x in values]
             self._points(ax, present, values, list(labels))
         else:
             self._curve(ax, present, is_date)
@@ -138,7 +135,7 @@ class _Panel:
         return _Estimate(draws.mean(axis=0), *np.quantile(draws, [(1 - self.prob) / 2, (1 + self.prob) / 2], axis=0))
 
     def _curve(self, ax: Axes, rows: np.ndarray, is_date: bool) -> None:
-        values, on_axis = self.column[rows], _as_dates if is_date else np.asarray
+        values, on_axis = self.column[rows], as_dates if is_date else np.asarray
         steps = np.linspace(0, 1, _GRID)
         grid = np.union1d(np.quantile(values, steps), values.min() + steps * np.ptp(values))
         if values.min() > 0:
@@ -174,7 +171,7 @@ class _Panel:
             ax.set_xticks([])
             return
         mean, lower, upper = self._estimate(values)
-        places, is_crowded = np.arange(len(values)), len(values) > _FEW_VALUES
+        places, is_crowded = np.arange(len(values)), len(values) > FEW_VALUES
         bars = {"color": "C0", "elinewidth": 1.2, "capsize": 0 if is_crowded else 5, "zorder": 3}
         ax.errorbar(places, (lower + upper) / 2, (upper - lower) / 2, fmt="none", **bars)
         ax.plot(places, mean, "o", color="C0", markersize=2.5 if is_crowded else 3.5, zorder=3)
@@ -212,7 +209,7 @@ class _Panel:
                 ax.plot(places[chosen], heights[chosen].clip(bottom, top), marker, markersize=marker_size, **style)
 
 
-def _as_dates(seconds: Floats) -> np.ndarray:
+def as_dates(seconds: Floats) -> np.ndarray:
     return (seconds * 1e3).round().astype("datetime64[ms]")
 
 

@@ -1,48 +1,62 @@
-"""One covariate's share of the additive function, ψ_j(x) = Σ_k θ_jk φ_k(x), draw by draw."""
+"""One block's share of the additive function, draw by draw: a covariate's ψ_j(x) = Σ_k θ_jk φ_k(x), or a pair's."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ...models.additive.posterior import Posterior
 from ...models.additive.term import Term
-from ...models.additive.trace import Posterior, as_trace
-from ...samplers.additive.design import evaluate_blocks
-from ...samplers.additive.jit import Floats, Integers
+from ...models.additive.trace import as_trace
+from ...samplers.additive.kernels.blocks import evaluate_blocks
+from ...samplers.additive.kernels.design import Design
+from ...samplers.additive.kernels.functions import function_draws, mean_blocks, mean_novelty
+from ...samplers.additive.kernels.jit import Floats, Integers
+from ...samplers.additive.kernels.pairs import pair_block
+from ...samplers.additive.kernels.state import Blocks
 
 _MOST_PLOTTED = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Component:
-    """A covariate's draws.
+    """A block's draws.
 
     Attributes
     ----------
-    draws, orders : (included,) arrays
-        The draws in which the covariate is in, and its order in each.
+    position : int
+        The covariate's, or the pair's block number.
+    entries : Blocks
+        One for each draw in which it is in.
     coefficients : (included, functions) array
         Padded with zeros to the widest block drawn.
     """
 
     posterior: Posterior
     position: int
-    draws: Integers
-    orders: Integers
+    entries: Blocks
     coefficients: Floats
 
     @staticmethod
     def read(posterior: Posterior, position: int) -> Component:
-        blocks = posterior.blocks
-        own = slice(*np.searchsorted(blocks.covariate, [position, position + 1]))
-        draws, width = blocks.draw[own], blocks.width[own, None]
+        blocks = posterior.all_blocks
+        own = blocks.take(slice(*np.searchsorted(blocks.block, [position, position + 1])))
+        width = own.width[:, None]
         function = np.arange(width.max(initial=1))
-        padded = posterior.states[draws[:, None], blocks.start[own, None] + np.minimum(function, width - 1)]
-        return Component(posterior, position, draws, blocks.order[own], np.where(function < width, padded, 0.0))
+        padded = posterior.states[own.draw[:, None], own.start[:, None] + np.minimum(function, width - 1)]
+        return Component(posterior, position, own, np.where(function < width, padded, 0.0))
+
+    @property
+    def draws(self) -> Integers:
+        return self.entries.draw
+
+    @property
+    def orders(self) -> Integers:
+        return self.entries.order
 
     @property
     def name(self) -> str:
-        return self.posterior.term.schema.names[self.position]
+        return self.posterior.name_of(self.position)
 
     @property
     def probability(self) -> float:
@@ -50,40 +64,56 @@ class Component:
 
     @property
     def column(self) -> Floats:
-        """The encoded values at the term's rows: (rows,), or (rows, K) for given dictionary values."""
-        return self.posterior.term.values[:, self.position]
+        return self.column_of(self.posterior.term.design)
+
+    def column_of(self, design: Design) -> Floats:
+        """Its encoded values at a design's rows: (rows,), or (rows, 2) for a pair, or (rows, K) for given values."""
+        covariates, given = self.posterior.covariates_of(self.position), self.posterior.term.given_functions
+        if given:
+            return design.columns[self.position * given : (self.position + 1) * given].T
+        return design.columns[list(covariates)].T if len(covariates) > 1 else design.columns[self.position]
+
+    def _alone(self, values: Floats) -> tuple[Design, Blocks]:
+        """A design of just its own covariates, at values encoded like `column`, and its entries there."""
+        design, own = self.posterior.term.design, list(self.posterior.covariates_of(self.position))
+        fields = {field: getattr(design, field)[own] for field in ("layout", "mapping", "mixing", "knots", "margins")}
+        alone = design._replace(columns=np.array(np.atleast_2d(values.T), dtype=float, order="C"), **fields)
+        return alone, self.entries._replace(block=np.full(len(self.draws), pair_block(2, 0, 1) if own[1:] else 0))
 
     def functions(self, values: Floats) -> Floats:
         """The dictionary at values encoded like `column`, as a (functions, values) array."""
-        design, own = self.posterior.term.design, slice(self.position, self.position + 1)
-        alone = design._replace(
-            columns=np.array(np.atleast_2d(values.T), dtype=float, order="C"),
-            layout=design.layout[own],
-            mapping=design.mapping[own],
-            mixing=design.mixing[own],
-        )
-        return evaluate_blocks(alone, np.zeros(1, np.int64), self.coefficients.shape[1])[0]
+        design, entries = self._alone(values)
+        return evaluate_blocks(design, np.append(entries.block, 0)[:1], self.coefficients.shape[1])[0]
 
     def at(self, values: Floats) -> Floats:
-        """ψ_j as a (draws, values) array, which is zero in the draws that leave the covariate out."""
-        curves = np.zeros((len(self.posterior), len(values)))
-        curves[self.draws] = self.coefficients @ self.functions(values)
-        return curves
+        """Its function as a (draws, values) array, which is zero in the draws that leave it out."""
+        return function_draws(*self._alone(values), self.posterior.states, novelty=True)
 
     def mean_at(self, values: Floats) -> Floats:
-        return self.coefficients.sum(axis=0) / len(self.posterior) @ self.functions(values)
+        (design, entries), states = self._alone(values), self.posterior.states
+        return function_draws(design, *mean_blocks(entries, states))[0] + mean_novelty(design, entries, states)
 
     def spreads(self, weight: Floats) -> Floats:
-        """The standard deviation of ψ_j over the weighted rows, in each draw that includes it."""
+        """The standard deviation of its function over the weighted rows, in each draw that includes it."""
         functions, share = self.functions(self.column), weight / weight.sum()
         functions -= (functions @ share)[:, None]
         variances = (self.coefficients @ ((functions * share) @ functions.T) * self.coefficients).sum(axis=1)
         return np.sqrt(np.maximum(variances, 0))
 
+    def effect_draws(self, weight: Floats) -> Floats:
+        """The same in every draw, with 0 where it is out."""
+        effect = np.zeros(len(self.posterior))
+        effect[self.draws] = self.spreads(weight)
+        return effect
 
-def row_weights(fit: Any, term: Term) -> Floats:
+
+def row_weights(fit: Any, posterior: Posterior) -> Floats:
     """The ready model's row weights, and ones for a term in the user's own."""
-    return as_trace(fit)["constant_data"]["weight"].to_numpy() if term.regression else np.ones(term.design.rows)
+    return (
+        as_trace(fit)["constant_data"]["weight"].to_numpy()
+        if posterior.likelihood
+        else np.ones(posterior.term.design.rows)
+    )
 
 
 def pick_covariates(term: Term, covariates: Any) -> list[int]:

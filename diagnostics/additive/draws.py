@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...models.additive.arguments import check_memory
-from ...models.additive.trace import Posterior, as_trace
-from ...samplers.additive.design import block_widths
+from ...models.additive.posterior import Posterior
+from ...models.additive.trace import as_trace, read_posterior
+from ...models.arguments import check_memory
+from ...samplers.additive.kernels.design import block_widths
 from .components import Component, pick_covariates
 
 MOST_GIGABYTES = 4
@@ -29,7 +30,7 @@ def orders(fit: Any, covariates: Any = None, *, term: str | None = None) -> xr.D
     -------
     DataArray with dimensions (chain, draw, covariate)
     """
-    posterior = Posterior.read(fit, term)
+    posterior = read_posterior(fit, term)
     positions = pick_covariates(posterior.term, covariates)
     shape = len(posterior), len(positions)
     check_memory(f"The orders of {shape[1]:,} covariates", shape[0] * shape[1] / 2, MOST_GIGABYTES, _REMEDY)
@@ -57,7 +58,7 @@ def coefficients(fit: Any, covariates: Any = None, *, term: str | None = None) -
     DataArray with dimensions (chain, draw, covariate, function)
         The functions are numbered from 1, as in φ_1, ..., φ_K.
     """
-    posterior = Posterior.read(fit, term)
+    posterior = read_posterior(fit, term)
     positions = pick_covariates(posterior.term, covariates)
     functions = int(block_widths(posterior.term.design.layout[positions]).max(initial=1))
     shape = len(posterior), len(positions), functions

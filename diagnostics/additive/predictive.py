@@ -1,15 +1,14 @@
 """Posterior predictive draws and the log likelihood of the ready model, from its trace alone."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ...models.additive.arguments import check_count, check_memory
-from ...models.additive.trace import Posterior, as_trace, read_regression
+from ...models.additive.trace import as_trace, read_posterior, read_regression
+from ...models.arguments import check_count, check_memory
+from ...models.tables.schema import warn_user
 from .draws import MOST_GIGABYTES
-from .predictions import FIXED_DELTA, has_fixed_delta
 
 _MOST_VALUES = 20_000_000
 # Pareto smoothing needs a few hundred draws to fit a tail.
@@ -23,7 +22,8 @@ def predictive_trace(
 
     It needs no model, only a trace of `sparse_additive_model` or a fitted estimator. Rows of weight 0 are dropped, and
     a row of weight w has w times the log likelihood, so LOO leaves out all of its copies. With `delta` fixed, the
-    replicates' spread and LOO follow δ and not the noise, and a warning says so.
+    replicates' spread and LOO follow δ and not the noise, and a warning says so. Where noise persists, each row's are
+    given the row before it.
 
     Parameters
     ----------
@@ -41,8 +41,9 @@ def predictive_trace(
         ``posterior_predictive`` and ``log_likelihood`` hold ``y`` with dimensions (chain, draw, row). ``posterior``
         holds the matching draws of the scalars, and ``observed_data`` the matching rows.
     """
-    regression, posterior, rng = read_regression(fit), Posterior.read(fit), np.random.default_rng(random_seed)
-    family, kept = regression.family, np.flatnonzero(regression.weight)
+    posterior, rng = read_posterior(fit), np.random.default_rng(random_seed)
+    regression = read_regression(fit, posterior)
+    family, kept = regression.family, np.flatnonzero(regression.observed.weight)
     if rows is not None:
         kept = sample_rows(kept, check_count("rows", rows), rng)
     most = max(_MOST_VALUES // len(kept), _LEAST_DRAWS) if draws is None else check_count("draws", draws)
@@ -51,17 +52,16 @@ def predictive_trace(
     posterior = posterior.take((length * np.arange(posterior.chains)[:, None] + picked).ravel(), posterior.chains)
     what = f"{len(posterior):,} draws at {len(kept):,} rows"
     check_memory(what, 2 * len(posterior) * len(kept), MOST_GIGABYTES, "Lower `draws` or `rows`.")
-    if has_fixed_delta(posterior.term):
-        warnings.warn(FIXED_DELTA, stacklevel=2)
+    if family.caveat:
+        warn_user(family.caveat)
 
-    design = posterior.term.design
-    design = design._replace(columns=design.columns.take(kept, axis=1)) if len(kept) < design.rows else design
-    response, weight, scale = regression.response[kept], regression.weight[kept], posterior.scale[:, None]
+    (response, weight, *_), shape = regression.observed.take(kept), posterior.shape[:, None]
     replicates = np.empty((len(posterior), len(kept)), int if family.is_discrete else float)
-    log_likelihood = np.empty(replicates.shape)
-    for chunk, predictor in posterior.predictor_chunks(design):
-        replicates[:, chunk] = family.law(predictor, scale).rvs(size=predictor.shape, random_state=rng)
-        log_likelihood[:, chunk] = weight[chunk] * family.log_likelihood(response[chunk], predictor, scale)
+    log_likelihood, weight = np.empty(replicates.shape), regression.likelihood.temper * weight
+    for chunk, predictor, scale in posterior.conditional_chunks(regression, kept):
+        drawn = family.law(predictor, scale, shape).rvs(size=predictor.shape, random_state=rng)
+        replicates[:, chunk] = family.untransform(drawn)
+        log_likelihood[:, chunk] = weight[chunk] * family.log_likelihood(response[chunk], predictor, scale, shape)
 
     trace = as_trace(fit)
     scalars = trace["posterior"].to_dataset().isel(draw=picked)

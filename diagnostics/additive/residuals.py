@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ...models.additive.trace import Posterior, read_regression
-from ...samplers.additive.jit import Floats
+from ...models.additive.posterior import Posterior
+from ...models.additive.trace import read_regression
+from ...samplers.additive.kernels.jit import Floats
 from .components import Component
 
 
@@ -45,10 +46,9 @@ def read_residuals(fit: Any, posterior: Posterior, residuals: Any) -> Residuals 
         if given.shape != ones.shape or not np.isfinite(given).all():
             raise ValueError(f"`residuals` must be True, False or {len(ones):,} finite numbers, one for each row.")
         return Residuals(given, ones, ones, False)
-    if not residuals or posterior.term.regression is None:
+    if not residuals or posterior.likelihood is None:
         return None
-    regression = read_regression(fit)
-    family = regression.family
-    mean = family.inverse_link(posterior.mean_predictor(posterior.term.design))
-    slope = mean if family.is_count else mean * (1 - mean) if family.is_discrete else ones
-    return Residuals(regression.response - mean, np.maximum(slope, 1e-12), regression.weight, family.is_discrete)
+    regression = read_regression(fit, posterior)
+    family, (y, weight, *_) = regression.family, regression.observed
+    raw, slope = family.working_residual(y, posterior.mean_predictor(posterior.training))
+    return Residuals(raw, np.maximum(slope, 1e-12), weight, family.is_discrete)

@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
-from ...models.additive.trace import Posterior
+from ...models.additive.posterior import Posterior
+from ...models.additive.trace import read_posterior
 from ..figures import one_panel, plain
 from .components import Component, pick_to_plot
 from .selection import rank_covariates
@@ -41,7 +42,7 @@ def plot_inclusion(
     """
     if kind not in ("ranked", "columns"):
         raise ValueError(f"`kind` must be 'ranked' or 'columns', not {kind!r}.")
-    posterior = Posterior.read(fit, term)
+    posterior = read_posterior(fit, term)
     named = _probable(posterior)[:_MOST_SHOWN] if covariates is None else pick_to_plot(posterior.term, covariates)
     if kind == "ranked":
         return _ranked_bars(posterior, named, ax)
@@ -68,7 +69,7 @@ def plot_draws(fit: Any, covariates: Any = None, *, term: str | None = None, ax:
     -------
     Axes
     """
-    posterior = Posterior.read(fit, term)
+    posterior = read_posterior(fit, term)
     shown = candidates = _probable(posterior) if covariates is None else pick_to_plot(posterior.term, covariates)
     if covariates is None:
         shown = shown[np.sort(np.argsort(-posterior.inclusion_errors[shown], kind="stable")[:_MOST_SHOWN])]

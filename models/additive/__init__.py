@@ -1,8 +1,9 @@
 """Sparse additive regression."""
 
+from ..slabs import SlabClass
 from .dictionaries import Dictionary, Splines, Trigonometric
 from .estimators import SparseAdditiveClassifier, SparseAdditiveRegressor
-from .priors import GaussianSlab, SlabClass, UniformBall
+from .priors import GaussianSlab, UniformBall
 from .pymc_models import SparseAdditive, set_data, sparse_additive_model
 from .theory import complexity_term, practical_temperature, theorem_temperature
 

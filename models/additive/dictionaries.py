@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import eval_sh_legendre
 
-from ...samplers.additive.jit import Floats
-from .arguments import check_count
+from ...samplers.additive.kernels.jit import Floats
+from ..arguments import check_count
 
 _GRID = 2049
 
@@ -19,7 +19,7 @@ class Splines:
 
     The first two of these give way to the quadratic and the cubic that they resemble, so that a curve can still bend at
     the ends of its range. Each function is centred, made orthogonal to x and scaled to unit variance on the training
-    rows. Curves continue linearly for a quarter of the range beyond the data, then stay flat. A skewed or heavy-tailed
+    rows. Beyond the data, a curve carries on the slope that they bear out, ever less surely. A skewed or heavy-tailed
     column is first warped toward even spacing, and has the warped value as its second function. Under a
     `GaussianSlab`, a column in which one value fills most rows is scaled to less than unit variance.
 

@@ -5,7 +5,7 @@ from html import escape
 import numpy as np
 import pandas as pd
 
-from .trace import Posterior
+from .posterior import Posterior
 
 _SHOWN = 10
 
@@ -19,6 +19,7 @@ def fit_html(title: str, posterior: Posterior) -> str:
         f"<div><p><code>{escape(title)}</code></p>"
         f"<p>{term.design.rows:,} rows and {len(inclusion):,} covariates, of which {middle} are in the model "
         f"(90% interval {low} to {high}). "
-        f"{posterior.chains} chains of {len(posterior) // posterior.chains:,} draws.</p>"
+        f"{posterior.chains} chains of {len(posterior) // posterior.chains:,} draws, "
+        f"with family={escape(repr(posterior.known_likelihood.name))}.</p>"
         f"{table.to_html(index=False, float_format='{:.2f}'.format, border=0)}</div>"
     )

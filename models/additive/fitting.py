@@ -1,156 +1,237 @@
-"""Sample a regression until its chains have converged, and assemble the trace that ``pm.sample`` would give."""
+"""Choose what is left to the estimator, and sample until the chains have converged."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
-import xarray as xr
 
-from ...samplers.additive.chain import DEFAULT_THIN, DEFAULT_TUNE
-from ...samplers.additive.convergence import Mixing
-from ...samplers.additive.jit import Floats, logger
-from ...samplers.additive.parallel import Chains, Progress
-from ...samplers.additive.sweep import Draws, statistics
-from .dictionaries import Splines
-from .limits import cap_binds, short_of_functions
-from .regression import MOST_STORED_ROWS, Regression
+from ...samplers.additive.chain import DEFAULT_THIN, DEFAULT_TUNE, Start
+from ...samplers.additive.kernels.design import MAX_ORDER
+from ...samplers.additive.kernels.jit import Floats, logger
+from ...samplers.additive.kernels.losses import is_quadratic, whiten
+from ...samplers.additive.kernels.sweep import Draws, statistics
+from ...samplers.additive.parallel import Chains
+from ...samplers.additive.progress import Budget, Progress
+from ..tables.schema import list_names
+from .noise.choice import Freedom, NoiseChoice
+from .noise.residuals import Residuals
+from .posterior import Posterior
+from .regression import Regression
 from .schedule import Schedule
-from .tables import list_names
-from .trace import Posterior
+from .verdict import Run, TermVerdict, Verdict
 
 _DEFAULT_DRAWS = 1000
 # Enough to see whether a limit binds, and often enough for a large problem.
 _FIRST_DRAWS = 250
 _LEARNING_DRAWS = 100
-_LARGE_PROBLEM = 1_000_000
-_MOST_SECONDS = 180
+_PILOT_CHAINS, _PILOT_DRAWS, _PILOT_THIN = 2, 80, 2
+_LARGE_PROBLEM, _LONG_SECONDS = 1_000_000, 1.0
+# Reckoned CPU seconds: for one run, for one whose likelihood is wrong anyway, and for the whole fit.
+_RUN_SECONDS, _MISFIT_SECONDS, _FIT_SECONDS = 180, 15, 300
+_MOST_REVISIONS = 2
 _MOST_SIZE = 400
-_MOST_FUNCTIONS = 48
+_MOST_FUNCTIONS = 192
+
+
+class Latitude(NamedTuple):
+    """What a fit may change about the regression that it is given."""
+
+    noise: Freedom
+    raises_cap: bool = False
+    adds_functions: bool = False
 
 
 class Fit(NamedTuple):
+    regression: Regression
     posterior: Posterior
-    mixing: Mixing
-    is_short_of_functions: bool
-    trace: xr.DataTree
+    verdict: Verdict
+    statistics: dict[str, np.ndarray]
+    tune: int
+    thin: int
 
 
-def fit_regression(
-    regression: Regression,
-    rebuild: Callable[[Splines], Regression] | None,
-    may_raise_cap: bool,
-    schedule: Schedule,
-    rng: np.random.Generator,
-) -> Fit:
-    """Sample, starting again whenever a limit binds that may be raised. `rebuild` gives a larger dictionary."""
-    progress = Progress(schedule.progressbar)
-    try:
+class Fitter:
+    """Runs one regression after another, within one budget."""
+
+    def __init__(
+        self, regression: Regression, latitude: Latitude, schedule: Schedule, rng: np.random.Generator
+    ) -> None:
+        self._given, self._latitude, self._schedule, self._rng = regression, latitude, schedule, rng
+        is_default = schedule.draws is None and schedule.tune is None and schedule.max_thin is None
+        self._budget = Budget(_FIT_SECONDS if is_default else None, schedule.max_time)
+        self._progress, self._choice = (
+            Progress(schedule.progressbar),
+            NoiseChoice(regression, latitude.noise, self._pilot),
+        )
+        self._tune = DEFAULT_TUNE if schedule.tune is None else schedule.tune
+        self._is_large = len(regression.term.schema.names) * regression.observed.weight.sum() > _LARGE_PROBLEM
+        self._revisions = _MOST_REVISIONS if latitude.noise.allowed else 0
+        # The first pilot's chains, which carry on if nothing needs changing.
+        self._first: tuple[Regression, Chains] | None = None
+
+    def choose(self) -> tuple[Regression, Residuals | None]:
+        """The regression with its noise chosen, and the short run behind the choice."""
+        if not self._latitude.noise:
+            return self._given, None
+        regression, residuals = self._choice.choose(self._given)
+        return self._choice.calibrated(regression, residuals), residuals
+
+    def fit(self) -> Fit:
+        try:
+            (regression, residuals), fit = self.choose(), None
+            while True:
+                fit, revised = self._sample(regression, residuals and residuals.posterior, fit)
+                if revised is None:
+                    return fit
+                regression, residuals = revised, fit.verdict.terms[0].residuals
+        finally:
+            self._progress.close()
+
+    def _chains(self, regression: Regression, earlier: Posterior | None) -> Chains:
+        # Every change of the posterior makes a new term.
+        if self._first and self._first[0].term is regression.term:
+            return self._first[1]
+        schedule, starts = self._schedule, [None] * self._schedule.chains
+        # From nothing, heavy tails would take a large effect in a few rows for outliers.
+        is_alike = earlier is not None and earlier.term.design.stamp == regression.term.design.stamp
+        if earlier and is_alike and not is_quadratic(regression.target.loss):
+            draws = earlier.take(np.linspace(0, len(earlier) - 1, schedule.chains).astype(int))
+            starts = list(map(Start, draws.states, _loss_values(regression, draws), strict=True))
+        thin = min(2 if self._is_large and schedule.draws is None else DEFAULT_THIN, schedule.max_thin or DEFAULT_THIN)
+        return Chains(
+            regression.target, starts, self._tune, thin, self._rng, schedule.n_jobs, self._budget, self._progress
+        )
+
+    def _pilot(self, regression: Regression, earlier: Posterior | None = None) -> Residuals:
+        members = min(_PILOT_CHAINS, self._schedule.chains)
         while True:
-            outcome = _sample(regression, rebuild, may_raise_cap, schedule, rng, progress)
-            if isinstance(outcome, Fit):
-                return outcome
-            regression = outcome
-    finally:
-        progress.close()
+            chains = self._chains(regression, earlier)
+            self._first = self._first or (regression, chains)
+            posterior = _posterior(regression, chains.pilot(members, _PILOT_DRAWS, _PILOT_THIN), members)
+            verdict = TermVerdict(posterior, regression)
+            if (larger := self._enlarge(verdict)) is None:
+                return verdict.residuals
+            regression = larger
 
-
-def _sample(
-    regression: Regression,
-    rebuild: Callable[[Splines], Regression] | None,
-    may_raise_cap: bool,
-    schedule: Schedule,
-    rng: np.random.Generator,
-    progress: Progress,
-) -> Fit | Regression:
-    """A fit, or the regression to try instead."""
-    term, most, target = regression.term, schedule.draws or _DEFAULT_DRAWS, regression.target
-    cap, functions = term.max_size, len(term.design.table)
-    may_stop_early = schedule.draws is None and len(term.schema.names) * regression.weight.sum() > _LARGE_PROBLEM
-    tune = DEFAULT_TUNE if schedule.tune is None else schedule.tune
-    first_thin = min(2 if may_stop_early else DEFAULT_THIN, schedule.max_thin or DEFAULT_THIN)
-    chains = Chains(target, schedule.chains, tune, first_thin, rng, schedule.n_jobs, progress)
-    chains.extend(min(most, _FIRST_DRAWS))
-    while True:
-        draws = chains.draws
-        posterior = Posterior(term, schedule.chains, draws.state, draws.intercept + target.loss.offset, draws.scale)
-        if may_raise_cap and cap < _MOST_SIZE and cap_binds(posterior):
+    def _enlarge(self, verdict: TermVerdict) -> Regression | None:
+        """Raise a limit that binds. A wrong likelihood makes any limit bind, so that is mended or reported instead."""
+        regression, term = verdict.regression, verdict.posterior.term
+        if regression is None or self._budget.limit_reached:
+            return None
+        if self._latitude.raises_cap and term.max_size < _MOST_SIZE and verdict.cap_binds and not verdict.misfits:
+            cap = term.max_size
             logger.info(f"The cap of {cap} active covariates binds. Sampling again with max_size={2 * cap}.")
-            return _with_cap(regression, 2 * cap)
-        too_few = short_of_functions(posterior, regression) if rebuild else []
-        if rebuild and too_few and functions < _MOST_FUNCTIONS:
-            logger.info(
-                f"{functions} functions are too few for {list_names(too_few)}. Sampling again with {2 * functions}."
-            )
-            return _with_cap(rebuild(Splines(2 * functions)), cap)
-        if chains.length < most and not may_stop_early:
-            chains.extend(most - chains.length)
-            continue
-        scalars = _scalars(regression, posterior, draws)
-        mixing = posterior.mixing(scalars)
-        if chains.length < most and not mixing.converged:
-            chains.extend(min(chains.length, most - chains.length))
-            continue
-        affordable = chains.affordable_thin(_MOST_SECONDS, posterior.blocks.width.sum() / len(posterior))
-        thin = schedule.next_thin(chains.thin, chains.thin == first_thin, len(posterior), mixing.least_ess, affordable)
-        if mixing.converged or thin is None:
-            trace = _trace(regression, posterior, draws, scalars, tune, chains.thin)
-            return Fit(posterior, mixing, bool(too_few), trace)
-        if thin == 2 * chains.thin:
+            return replace(regression, term=term.with_cap(2 * cap))
+        wanted = verdict.functions_needed if self._latitude.adds_functions else {}
+        tops = term.design.layout[:, MAX_ORDER]
+        needed = {
+            column: min(count, _MOST_FUNCTIONS) for column, count in wanted.items() if tops[column] < _MOST_FUNCTIONS
+        }
+        if not needed:
+            return None
+        names, count = list_names(map(verdict.posterior.name_of, needed)), max(needed.values())
+        logger.info(f"{tops[list(needed)].max()} functions are too few for {names}. Sampling again with up to {count}.")
+        return replace(regression, term=term.with_functions(needed, *self._given.distinct))
+
+    def _sample(
+        self, regression: Regression, earlier: Posterior | None, last: Fit | None
+    ) -> tuple[Fit, Regression | None]:
+        """A fit, and the regression to try instead, if any. A run that is cut very short gives the `last` fit back."""
+        schedule, chains = self._schedule, self._chains(regression, earlier)
+        most, first_thin = schedule.draws or _DEFAULT_DRAWS, chains.thin
+        chains.extend(min(most, _FIRST_DRAWS))
+        while True:
+            fit = self._judge(regression, chains)
+            if chains.is_cut_short:
+                return self._stopped(last if last and len(last.posterior) > len(fit.posterior) else fit), None
+            if revised := self._revise(fit.verdict.terms[0]):
+                return fit, revised
+            last, left = fit, most - chains.length
+            is_long = self._is_large or chains.affordable_thin(_LONG_SECONDS / 4) < chains.thin
+            if left > 0 and not (schedule.draws is None and is_long):
+                chains.extend(left)
+            elif fit.verdict.has_converged:
+                return self._finished(fit), None
+            elif left > 0:
+                chains.extend(min(chains.length, left))
+            elif not self._thin_further(fit, chains, first_thin):
+                return self._finished(fit), None
+
+    def _revise(self, verdict: TermVerdict) -> Regression | None:
+        if larger := self._enlarge(verdict):
+            return larger
+        if not (self._revisions and verdict.misfits and (revised := self._choice.revise(verdict.residuals))):
+            return None
+        self._revisions -= 1
+        return self._choice.calibrated(revised, verdict.residuals)
+
+    def _thin_further(self, fit: Fit, chains: Chains, first_thin: int) -> bool:
+        """Run again with more sweeps between draws, if that is worth it."""
+        is_wrong = fit.verdict.terms[0].misfits and not self._latitude.noise.allowed
+        affordable = chains.affordable_thin(min(_MISFIT_SECONDS if is_wrong else _RUN_SECONDS, self._budget.left))
+        ess = fit.verdict.mixing.least_ess
+        plan = self._schedule.next_run(chains.thin, chains.thin == first_thin, len(fit.posterior), ess, affordable)
+        if plan and plan.keeps_draws:
             chains.double_thinning()
-        else:
-            values = posterior.thinned(_LEARNING_DRAWS).predictor(target.design) - target.loss.offset
-            chains.start_again(values, thin)
+        elif plan:
+            values = _loss_values(fit.regression, fit.posterior.thinned(_LEARNING_DRAWS))
+            chains.start_again(values, plan.thin, chains.length)
+        return plan is not None
+
+    def _judge(self, regression: Regression, chains: Chains) -> Fit:
+        draws = chains.draws
+        posterior, counts = _posterior(regression, draws, self._schedule.chains), statistics(draws.tally)
+        run = Run(
+            cache(partial(_scalars, regression, posterior, draws)),
+            {name: int(value.sum()) for name, value in counts.items()},
+            True,
+        )
+        return Fit(
+            regression, posterior, Verdict([TermVerdict(posterior, regression)], run), counts, self._tune, chains.thin
+        )
+
+    def _finished(self, fit: Fit) -> Fit:
+        if not self._latitude.noise or not fit.regression.family.is_location:
+            return fit
+        regression = self._choice.calibrated(fit.regression, fit.verdict.terms[0].residuals)
+        return fit._replace(regression=regression, posterior=replace(fit.posterior, likelihood=regression.likelihood))
+
+    def _stopped(self, fit: Fit) -> Fit:
+        verdict = Verdict(fit.verdict.terms, fit.verdict.run._replace(stopped_by=self._budget.limit_reached))
+        return self._finished(fit._replace(verdict=verdict))
 
 
-def _with_cap(regression: Regression, max_size: int) -> Regression:
-    return replace(regression, term=replace(regression.term, max_size=max_size))
+def _posterior(regression: Regression, draws: Draws, chains: int) -> Posterior:
+    intercept = draws.intercept + regression.likelihood.scales.offset
+    return Posterior(
+        regression.term,
+        regression.likelihood,
+        regression.rows,
+        chains,
+        draws.state,
+        intercept,
+        draws.scale,
+        draws.shape,
+    )
+
+
+def _loss_values(regression: Regression, posterior: Posterior) -> Floats:
+    """The function at the target's rows, as the kernels hold it."""
+    rows, loss = regression.rows.take(regression.distinct[0]), regression.target.loss
+    return whiten(posterior.predictor(rows) - rows.offset - loss.offset, loss.carry)
 
 
 def _scalars(regression: Regression, posterior: Posterior, draws: Draws) -> dict[str, Floats]:
-    family, response, weight = regression.family, regression.response, regression.weight
-    if family.name == "gaussian":
-        total = draws.squares
+    """The variables of the ready model that have one value a draw, but for those that count blocks."""
+    family, (rows, weight), loss = regression.family, regression.distinct, regression.target.loss
+    if is_quadratic(loss):
+        risk = draws.squares / loss.weight.sum()
     else:
-        total = -sum(
-            family.log_likelihood(response[rows], predictor, posterior.scale[:, None]) @ weight[rows]
-            for rows, predictor in posterior.predictor_chunks(regression.term.design)
-        )
-    scalars = {"intercept": posterior.intercept, "risk": total / weight.sum()}
-    return scalars | ({"sigma": posterior.scale} if regression.scales.scale_spread else {})
-
-
-def _trace(
-    regression: Regression, posterior: Posterior, draws: Draws, scalars: dict[str, Floats], tune: int, thin: int
-) -> xr.DataTree:
-    term, family = regression.term, regression.family
-    shape = posterior.chains, len(posterior) // posterior.chains
-
-    def by_draw(variables: dict[str, np.ndarray], **dims: str) -> xr.Dataset:
-        data = {
-            name: (("chain", "draw", dims.get(name))[: values.ndim + 1], values.reshape(*shape, *values.shape[1:]))
-            for name, values in variables.items()
-        }
-        return indexed(xr.Dataset(data, attrs={"inference_library": "pacbayes", "tuning_steps": tune, "thin": thin}))
-
-    def indexed(dataset: xr.Dataset) -> xr.Dataset:
-        return dataset.assign_coords(
-            {dim: np.arange(size) for dim, size in dataset.sizes.items() if dim not in dataset.coords}
-        )
-
-    variables = {"f_state": posterior.states, "size": posterior.sizes} | scalars
-    if term.design.rows <= MOST_STORED_ROWS:
-        variables["mu"] = family.inverse_link(posterior.predictor(term.design))
-    constants, coords = term.constants()
-    constant_data = {name: tuple(constant) for name, constant in constants.items()}
-    response = regression.response.astype(int if family.is_discrete else float)
-    return xr.DataTree.from_dict(
-        {
-            "posterior": by_draw(variables, f_state="f_state_dim_0", mu="row"),
-            "sample_stats": by_draw(statistics(draws.tally)),
-            "observed_data": indexed(xr.Dataset({"y": ("row", response)})),
-            "constant_data": indexed(
-                xr.Dataset(constant_data | {"weight": ("weight_dim_0", regression.weight)}, coords)
-            ),
-        }
-    )
+        y, shape = regression.observed.response[rows], posterior.shape[:, None]
+        chunks = posterior.conditional_chunks(regression, rows)
+        risk = -sum(family.log_likelihood(y[part], *law, shape) @ weight[part] for part, *law in chunks) / weight.sum()
+    learned = {"sigma": (posterior.scale, loss.scale_spread), family.shape.name: (posterior.shape, loss.shape_spread)}
+    scalars = {"intercept": posterior.intercept, "risk": risk}
+    scalars |= {name: values for name, (values, spread) in learned.items() if spread}
+    return {name: np.reshape(values, (posterior.chains, -1)) for name, values in scalars.items()}

@@ -1,20 +1,23 @@
 """Whether a posterior presses against a limit of its model: the cap on |S|, the dictionary's size or the ball."""
 
 import numpy as np
-from scipy import stats
+from scipy import fft
 
-from ...samplers.additive.design import MAX_ORDER, Design, evaluate_blocks, residual_patterns
-from ...samplers.additive.functions import functions_of
-from ...samplers.additive.jit import Floats
-from ...samplers.additive.losses import loss_gradient
-from .regression import Regression, likelihood_of
-from .trace import Posterior
+from ...samplers.additive.kernels.design import CURVE, FORM, MAX_ORDER, Design
+from ...samplers.additive.kernels.functions import functions_of
+from ...samplers.additive.kernels.jit import Floats
+from ...samplers.additive.kernels.losses import loss_gradient, whiten
+from ...samplers.additive.kernels.scores import binned_sums
+from .dictionaries import Splines
+from .posterior import Posterior
+from .regression import Regression
 
 _MOST_AT_CAP = 0.01
 _TAIL_FUNCTIONS = 2
-_FALSE_ALARMS = 1e-3
+_FALSE_ALARMS = 1e-4
+_BINS, _CHUNK, _NEIGHBOURS = 768, 1024, 15
 # As a share of the residual variance.
-_LEAST_PATTERN = 0.1
+_LEAST_PATTERN = 0.04
 # As shares of y's spread. What a fit with less noise leaves is too small to matter.
 _LEAST_NOISE, _LEAST_RADIUS = 0.03, 0.25
 
@@ -25,46 +28,65 @@ def cap_binds(posterior: Posterior) -> bool:
     return term.max_size < len(term.prior.optional) and bool(at_cap > _MOST_AT_CAP)
 
 
-def short_of_functions(posterior: Posterior, regression: Regression | None) -> list[str]:
-    """The covariates whose effects need a larger dictionary. With the `regression`, its residuals are read too."""
+def functions_needed(posterior: Posterior, regression: Regression | None) -> dict[int, int]:
+    """How many functions each covariate that is short of them needs. With the `regression`, its residuals are read."""
     term = posterior.term
     if term.given_functions or len(term.design.table) <= _TAIL_FUNCTIONS + 1:
-        return []
-    binds = _leans_on_the_tail(posterior) | (regression is not None and _left_in_residuals(posterior, regression))
-    return [term.schema.names[position] for position in np.flatnonzero(binds)]
+        return {}
+    tops = term.design.layout[:, MAX_ORDER]
+    needed = {position: 2 * int(tops[position]) for position in np.flatnonzero(_leans_on_the_tail(posterior)).tolist()}
+    for position, count in (_left_in_residuals(posterior, regression) if regression else {}).items():
+        needed[position] = max(count, needed.get(position, 0))
+    most = {position: len(np.unique(term.design.columns[position])) - 2 for position in needed}
+    return {
+        position: min(count, most[position]) for position, count in needed.items() if most[position] > tops[position]
+    }
 
 
-def _left_in_residuals(posterior: Posterior, regression: Regression) -> np.ndarray:
+def _left_in_residuals(posterior: Posterior, regression: Regression) -> dict[int, int]:
     """An effect that is faster than every function, such as ten years of seasons, leaves no mark on the draws."""
     design, _, loss, unit = regression.target
-    scale, functions = float(np.median(posterior.scale)), len(design.table)
-    residual = loss_gradient(loss, posterior.mean_predictor(design) - loss.offset, scale)
-    least_score = stats.norm.isf(_FALSE_ALARMS / len(design.layout))
+    scale, rows = float(np.median(posterior.scale)), regression.distinct[0]
+    if scale < _LEAST_NOISE * unit:
+        return {}
+    values = whiten(
+        (posterior.mean_predictor(regression.rows) - regression.rows.offset)[rows] - loss.offset, loss.carry
+    )
+    residual = loss_gradient(loss, values, scale, float(np.median(posterior.shape)))
+    span = 1 / (1 + 2 * Splines.margin) if posterior.term.dictionary_name == Splines.__name__ else 1.0
+    return _find_oscillations(design, (residual - residual.mean()) / (residual.std() or 1), span)
 
-    def has_pattern(design: Design, residual: Floats) -> np.ndarray:
-        scores, covariances = residual_patterns(design, residual)
-        return (scores > least_score) & (covariances > _LEAST_PATTERN * residual.var())
 
-    found = has_pattern(design, residual) & (design.layout[:, MAX_ORDER] == functions) & (scale > _LEAST_NOISE * unit)
-    for position in np.flatnonzero(found)[:, None]:
-        # A pattern that the functions could follow is held back by the prior or the temperature instead.
-        block = evaluate_blocks(design, position, functions + 1)[0].T
-        alone = design._replace(
-            **{field: getattr(design, field)[position] for field in ("columns", "layout", "mapping")}
-        )
-        found[position] = has_pattern(alone, residual - block @ np.linalg.lstsq(block, residual)[0])
+def _find_oscillations(design: Design, residual: Floats, span: float) -> dict[int, int]:
+    """Peaks of the residual's periodogram along each curve, whose range fills a share `span` of the table.
+
+    A peak must stand above its own neighbourhood, so noise that persists is not taken for one.
+    """
+    curves, found = np.flatnonzero((design.layout[:, FORM] == CURVE) & (design.layout[:, MAX_ORDER] > 3)), {}
+    least = max(np.log(len(design.layout) * _BINS / _FALSE_ALARMS), _LEAST_PATTERN * len(residual) / 2)
+    for part in np.array_split(curves, len(curves) // _CHUNK + 1):
+        sums = binned_sums(design, part, residual, _BINS).astype(np.float32)
+        spectra = np.abs(np.asarray(fft.rfft(sums))[:, : _BINS // 5]) ** 2 / len(residual)
+        for index in np.flatnonzero(spectra.max(axis=1, initial=0) > least):
+            # Evenly spaced values repeat a peak at higher frequencies, so the first of the tallest counts.
+            power = spectra[index]
+            peak = int(np.argmax(power > 0.7 * power.max()))
+            floor = np.median(power[max(peak - _NEIGHBOURS, 0) : peak + _NEIGHBOURS]) / np.log(2)
+            # Two functions follow one cycle, and a few more let it sit anywhere at the ends.
+            functions = int(2 * peak * span)
+            if power.max() > least * max(floor, 1) / 2 and functions >= design.layout[part[index], MAX_ORDER] - 2:
+                found[int(part[index])] = int(1.2 * functions) + 8
     return found
 
 
 def _leans_on_the_tail(posterior: Posterior) -> np.ndarray:
-    """Whether each covariate uses the last functions, with coefficients large enough to matter."""
+    """Whether each covariate uses its last functions, with coefficients large enough to matter."""
     term, blocks = posterior.term, posterior.blocks
-    functions = len(term.design.table)
-    at_top = np.flatnonzero(blocks.order > functions - _TAIL_FUNCTIONS)
-    covariates = len(term.schema.names)
-    last = posterior.states[blocks.draw[at_top], blocks.start[at_top] + blocks.width[at_top] - 1]
-    share = np.bincount(blocks.covariate[at_top], minlength=covariates) / len(posterior)
-    squares = np.bincount(blocks.covariate[at_top], last**2, covariates) / len(posterior)
+    tops, covariates = term.design.layout[:, MAX_ORDER], len(term.schema.names)
+    at_top = blocks.take(blocks.order > np.maximum(tops[blocks.block] - _TAIL_FUNCTIONS, 1))
+    last = posterior.states[at_top.draw, at_top.start + at_top.width - 1]
+    share = np.bincount(at_top.block, minlength=covariates) / len(posterior)
+    squares = np.bincount(at_top.block, last**2, covariates) / len(posterior)
     # What the next functions could explain is worth having if it is 1% of the noise variance.
     noise = np.nan_to_num(np.median(posterior.scale), nan=0.3 * term.unit)
     return (share > 0.8) & (squares > 0.01 * max(noise, _LEAST_NOISE * term.unit) ** 2)
@@ -72,10 +94,10 @@ def _leans_on_the_tail(posterior: Posterior) -> np.ndarray:
 
 def ball_binds(posterior: Posterior) -> bool:
     """Under the prior, (‖θ‖₁ / C)^d is uniform. It crowds toward 1 when the data push outward."""
-    term, blocks = posterior.term, posterior.blocks
+    term, blocks, likelihood = posterior.term, posterior.all_blocks, posterior.likelihood
     radius = term.prior.radius[0]
     # In a ball far smaller than y, the posterior is nearly the prior, and does not crowd.
-    if term.regression and not term.given_functions and radius < _LEAST_RADIUS * likelihood_of(term)[1].unit:
+    if likelihood and not term.given_functions and radius < _LEAST_RADIUS * likelihood.scales.unit:
         return True
     if np.isinf(radius) or len(blocks.draw) == 0:
         return False

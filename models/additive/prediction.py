@@ -1,49 +1,77 @@
 """Predictions from a posterior of the ready model, in chunks of rows."""
 
 import numpy as np
+from scipy.special import ndtri
 
-from ...samplers.additive.design import Design
-from ...samplers.additive.jit import Floats
-from .arguments import check_probability
-from .regression import likelihood_of
-from .trace import Posterior
+from ...samplers.additive.kernels.jit import Floats
+from ..arguments import check_probability
+from ..tables.schema import warn_user
+from .likelihood import Likelihood, Rows
+from .posterior import Posterior
 
 _PREDICTIVE_DRAWS = 1000
+# So far above its ceiling, a logarithm is cut off, which keeps every interval finite.
+_HIGHEST_EXCESS = 20.0
 
 
-def predict_mean(posterior: Posterior, design: Design) -> Floats:
+def predict_mean(posterior: Posterior, rows: Rows) -> Floats:
     """The posterior mean of the mean, probability or quantile at each row."""
-    family = likelihood_of(posterior.term)[0]
-    if not family.is_discrete:
-        return posterior.mean_predictor(design)
-    return posterior.thinned(_PREDICTIVE_DRAWS).reduce(design, lambda values: family.inverse_link(values).mean(axis=0))
+    likelihood = posterior.known_likelihood
+    spread = likelihood.spread_at(rows.design)
+    if likelihood.family.is_linear:
+        return likelihood.mean(posterior.mean_predictor(rows), posterior.scale.mean(), spread)
+    posterior = posterior.thinned(_PREDICTIVE_DRAWS)
+
+    def average(part: slice, values: Floats) -> Floats:
+        excess = np.maximum(values - rows.offset[part] - likelihood.scales.ceiling, 0)
+        tamed = np.minimum(values, rows.offset[part] + likelihood.scales.ceiling) + np.log1p(excess)
+        return likelihood.mean(tamed, posterior.scale[:, None], spread[part]).mean(axis=0)
+
+    return posterior.reduce(rows, average)
 
 
-def predict_interval(posterior: Posterior, design: Design, prob: float, kind: str) -> Floats:
+def _standard_noise(likelihood: Likelihood, levels: Floats, shape: Floats) -> Floats:
+    """Quantiles of a location family's noise, in units of its scale."""
+    if likelihood.calibration is None:
+        return likelihood.family.law(0, 1, shape).ppf(levels)
+    scores, known = ndtri(levels), likelihood.calibration
+    inside = np.clip(scores, known.scores[0], known.scores[-1])
+    return np.interp(inside, known.scores, known.quantiles) * np.maximum(np.abs(scores) / known.scores[-1], 1)
+
+
+def predict_interval(posterior: Posterior, rows: Rows, prob: float, kind: str) -> Floats:
     """Equal-tailed intervals, as a (rows, 2) array."""
-    family, tail = likelihood_of(posterior.term)[0], (1 - check_probability("prob", prob)) / 2
+    likelihood, tail = posterior.known_likelihood, (1 - check_probability("prob", prob)) / 2
+    family, spread = likelihood.family, likelihood.spread_at(rows.design)
     if kind not in ("observation", "mean"):
         raise ValueError(f"`kind` must be 'observation' or 'mean', not {kind!r}.")
-    if kind == "observation" and family.name == "quantile":
+    if kind == "observation" and family.level:
         raise ValueError(
             "The quantile loss does not model the noise, so it gives no interval for an observation. Use kind='mean' "
             "for the quantile's own uncertainty, or fit a lower and an upper quantile."
         )
+    if kind == "observation" and family.caveat:
+        warn_user(family.caveat)
     # Far tails need more draws.
     posterior = posterior.thinned(max(_PREDICTIVE_DRAWS, int(20 / tail)))
-    rng, count = np.random.default_rng(0), len(posterior)
+    rng, count, scale = np.random.default_rng(0), len(posterior), posterior.scale[:, None]
     # The same evenly spread noise at every row leaves little Monte Carlo error, and no dependence on the other rows.
     levels = (rng.permutation(count) + 0.5) / count
-    low = min(int(tail * count), (count - 1) // 2)
+    noise = _standard_noise(likelihood, levels, posterior.shape)[:, None] if family.is_location else 0.0
+    doubt = likelihood.calibration.shift_error * ndtri(levels)[:, None] if likelihood.calibration else 0.0
+    low, relative = min(int(tail * count), (count - 1) // 2), spread / np.sqrt(rows.precision)
 
-    def ends(values: Floats) -> Floats:
-        if kind == "observation" and family.is_discrete:
-            values = family.law(values, posterior.scale[:, None]).rvs(size=values.shape, random_state=rng)
-        elif kind == "observation":
-            values += family.law(0, posterior.scale).ppf(levels)[:, None]
+    def ends(part: slice, values: Floats) -> Floats:
+        np.minimum(values, rows.offset[part] + likelihood.scales.ceiling + _HIGHEST_EXCESS, out=values)
+        if kind == "mean":
+            values = likelihood.mean(values + doubt * spread[part], scale, spread[part])
+        elif family.is_location:
+            values = family.untransform(values + scale * noise * relative[part])
+        else:
+            law = family.law(values, scale * relative[part], posterior.shape[:, None])
+            values = law.rvs(size=values.shape, random_state=rng)
         ordered = np.ascontiguousarray(values.T, dtype=float)
         ordered.sort()
-        bounds = ordered[:, [low, count - 1 - low]]
-        return family.inverse_link(bounds) if kind == "mean" else bounds
+        return ordered[:, [low, count - 1 - low]]
 
-    return posterior.reduce(design, ends)
+    return posterior.reduce(rows, ends)

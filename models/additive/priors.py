@@ -1,59 +1,25 @@
 """Priors on the coefficients, and their union with the prior on models."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
 
-from ...samplers.additive.design import BASE, MAX_ORDER, block_widths
-from ...samplers.additive.jit import Floats, Integers
-from ...samplers.additive.prior import Prior, WeightedSets
-from .arguments import check_positive
+from ...samplers.additive.kernels.design import BASE, CATEGORY, FORM, MARGINS, MAX_ORDER, Design, block_widths
+from ...samplers.additive.kernels.jit import Floats, Integers
+from ...samplers.additive.kernels.pairs import pair_block, pair_shape
+from ...samplers.additive.kernels.prior import Prior
+from ...samplers.additive.law import WeightedSets
+from ..arguments import check_positive
+from ..slabs import PAIR_CLASSES, SlabClass
 
 DEFAULT_MAX_SIZE = 50
 _SIZE_RATIO = 0.99
 _ORDER_RATIO = 0.8
 _ROWS_FOR_BOLDNESS = 50
-
-
-class SlabClass(NamedTuple):
-    """One kind of effect.
-
-    Coefficient k has the standard deviation ``scale * size / (1 + ((k - 1) / knee)**2) ** (decay / 2)``.
-
-    Attributes
-    ----------
-    size, decay, knee : float
-    weight : float
-        The class's Dirichlet concentration.
-    linear : float
-        The prior probability of order 1, unless `beta` is given.
-    """
-
-    size: float
-    decay: float = 0.0
-    knee: float = 1.0
-    weight: float = 1.0
-    linear: float = 0.0
-
-
-DEFAULT_CLASSES = (
-    SlabClass(0.2, linear=1.0, weight=1.0),
-    SlabClass(0.55, linear=1.0, weight=1.0),
-    SlabClass(0.2, decay=3.0, knee=3.0, weight=0.5),
-    SlabClass(0.4, decay=3.0, knee=3.0, weight=0.5),
-    SlabClass(0.5, decay=3.0, knee=1.5, weight=0.5),
-    SlabClass(0.2, decay=1.0, knee=12.0, weight=0.05),
-    SlabClass(12.0, decay=4.0, knee=1.0, weight=0.03, linear=0.3),
-)
-# Any steepness fits separable classes. With no class in between, chains would rarely pass to the largest and back.
-BINARY_CLASSES = (
-    *DEFAULT_CLASSES[:-1],
-    DEFAULT_CLASSES[-1]._replace(size=2.0, weight=0.5),
-    DEFAULT_CLASSES[-1]._replace(weight=3e-4),
-)
+_BALL_CLASS = SlabClass(1.0, linear=0.3)
 
 
 class ModelPrior(NamedTuple):
@@ -70,6 +36,8 @@ class ModelPrior(NamedTuple):
         See `GaussianSlab`.
     copies : groups of positions
         The columns of a group share the weight of one among the sets of each size.
+    usual_functions : int
+        If not 0, a column with more functions than this spreads the same fall in weight over all of them.
     """
 
     size_ratio: float
@@ -79,6 +47,25 @@ class ModelPrior(NamedTuple):
     by_class: bool
     boldness: float = 1.0
     copies: Sequence[Sequence[int]] = ()
+    usual_functions: int = 0
+
+
+class PairPrior(NamedTuple):
+    """The prior on pairs, given S. Of M possible pairs, each set of t has the weight w_t / C(M, t), normalised over t.
+
+    Attributes
+    ----------
+    allowed : pairs of positions
+        The only ones possible, or none if all are.
+    none, ratio, cap : float, float, int
+        w_0 is `none`, and w_t is ``ratio**t`` up to the cap.
+    """
+
+    allowed: Sequence[Sequence[int]] = ()
+    classes: Sequence[SlabClass] = PAIR_CLASSES
+    none: float = 6.0
+    ratio: float = 0.85
+    cap: int = 30
 
 
 def model_prior(alpha: float | None, beta: float | None, rows: float) -> ModelPrior:
@@ -101,8 +88,8 @@ class GaussianSlab:
     scale : float, optional
         The size expected of the whole function, in y's units (on the link scale for counts and classes). The ready
         model and the estimators take it from y by default. A `SparseAdditive` term needs it.
-    classes : sequence of SlabClass
-        ``[SlabClass(1.0)]`` makes every coefficient N(0, scale²).
+    classes : sequence of SlabClass, optional
+        By default, those of the family. ``[SlabClass(1.0)]`` makes every coefficient N(0, scale²).
     boldness : float, optional
         With weights w, the first class's share is Beta(w₁, boldness · Σ_{c > 1} w_c), and the others divide the rest as
         Dirichlet(w₂, …). So a small value asks for firm evidence before any effect leaves the first class. It is 1
@@ -111,7 +98,7 @@ class GaussianSlab:
     """
 
     scale: float | None = None
-    classes: Sequence[SlabClass] = DEFAULT_CLASSES
+    classes: Sequence[SlabClass] | None = None
     boldness: float | None = None
 
     def __post_init__(self) -> None:
@@ -119,6 +106,8 @@ class GaussianSlab:
             check_positive("scale", self.scale)
         if self.boldness is not None:
             check_positive("boldness", self.boldness)
+        if self.classes is None:
+            return
         if len(self.classes) == 0 or not all(isinstance(slab, SlabClass) for slab in self.classes):
             raise ValueError("`classes` must be a non-empty sequence of SlabClass.")
         for slab in self.classes:
@@ -145,11 +134,17 @@ class UniformBall:
         check_positive("radius", self.radius)
 
 
-def prior_for_family(prior: GaussianSlab | UniformBall | None, family: str) -> GaussianSlab | UniformBall:
-    prior = GaussianSlab() if prior is None else prior
-    if family == "bernoulli" and isinstance(prior, GaussianSlab) and tuple(prior.classes) == DEFAULT_CLASSES:
-        return replace(prior, classes=BINARY_CLASSES)
-    return prior
+def resolve_prior(
+    prior: GaussianSlab | UniformBall, default_classes: Sequence[SlabClass], rows: float, columns: int
+) -> tuple[GaussianSlab | UniformBall, float]:
+    """The prior with its classes filled in, and its boldness."""
+    if isinstance(prior, UniformBall):
+        return prior, 1.0
+    if prior.classes is not None:
+        return prior, float(prior.boldness or 1)
+    # Among thousands of columns, some curve or steep line happens to fit what a few rows leave unexplained.
+    boldness = prior.boldness or 1 / (1 + (_ROWS_FOR_BOLDNESS * np.log1p(columns / rows) / rows) ** 3)
+    return GaussianSlab(prior.scale, tuple(default_classes), prior.boldness), float(boldness)
 
 
 def prior_unit(prior: GaussianSlab | UniformBall, default: float | None) -> float:
@@ -167,25 +162,19 @@ def prior_unit(prior: GaussianSlab | UniformBall, default: float | None) -> floa
     return float(scale)
 
 
-def prior_boldness(prior: GaussianSlab | UniformBall, rows: float, columns: int) -> float:
-    if isinstance(prior, UniformBall):
-        return 1.0
-    # Among thousands of columns, some curve or steep line happens to fit what a few rows leave unexplained.
-    default = 1 / (1 + (_ROWS_FOR_BOLDNESS * np.log1p(columns / rows) / rows) ** 3)
-    return float(prior.boldness or (default if tuple(prior.classes) in (DEFAULT_CLASSES, BINARY_CLASSES) else 1))
-
-
 def tabulate_prior(
     prior: GaussianSlab | UniformBall,
     unit: float,
-    layout: Integers,
+    design: Design,
     forced: Sequence[int],
     models: ModelPrior,
     max_size: int,
+    pairs: PairPrior | None,
 ) -> Prior:
     """The tables of the joint prior π(m, θ), as the sampler reads them."""
-    is_ball = isinstance(prior, UniformBall)
-    classes = [SlabClass(1.0, linear=0.3)] if is_ball else prior.classes
+    is_ball, layout = isinstance(prior, UniformBall), design.layout
+    classes = [_BALL_CLASS] if is_ball else list(prior.classes or ())
+    pair_classes = [] if pairs is None else [_BALL_CLASS] if is_ball else list(pairs.classes)
     max_order, is_forced = layout[:, MAX_ORDER].astype(np.int64), np.zeros(len(layout), np.int64)
     is_forced[list(forced)] = 1
     optional = (max_order > 0) & (is_forced == 0)
@@ -197,33 +186,54 @@ def tabulate_prior(
     log_sets = WeightedSets(log_weight[optional], cap).log_totals
     log_size = sizes * np.log(models.size_ratio) - models.crowding * sizes**2 - log_sets
 
+    margins = layout[:, MARGINS] * np.where(layout[:, FORM] == CATEGORY, -1, 1)
+    log_pairs, pair_width, pair_top = _pair_tables(pairs, margins, cap + len(forced))
     widths = block_widths(layout)
-    dimensions = np.arange(widths[is_forced > 0].sum() + np.sort(widths[optional])[::-1][:cap].sum() + 1)
-    top = max(int(max_order.max()), 1)
-    size, decay, knee, weight, _ = np.array(classes, dtype=float).T
+    most = widths[is_forced > 0].sum() + np.sort(widths[optional])[::-1][:cap].sum() + (len(log_pairs) - 1) * pair_width
+    dimensions, top = np.arange(most + 1), max(int(max_order.max()), pair_top, 1)
+    size, decay, knee, weight, _ = np.array(classes + pair_classes, dtype=float).T
     sd = unit * size[:, None] / np.hypot(1, np.arange(top) / knee[:, None]) ** decay[:, None]
     # The ball's density over the ridge's at zero, where the ridge has standard deviation C / 2.
     log_ball = gammaln(dimensions + 1) + dimensions * np.log(np.sqrt(2 * np.pi) / 4)
+    log_orders = [_log_order(classes, top, models), _log_order(pair_classes, top, model_prior(None, None, 1))]
     return Prior(
         base=layout[:, BASE].astype(np.int64),
         max_order=max_order,
         forced=is_forced,
         log_weight=log_weight,
         log_size=np.append(log_size, -np.inf),
-        log_order=_log_order(classes, top, models),
-        concentration=np.ascontiguousarray(weight),
+        log_order=np.concatenate(log_orders, axis=1),
+        concentration=weight[: len(classes)].copy(),
         boldness=np.array([models.boldness]),
         precision=sd**-2,
         log_dimension=log_ball if is_ball else np.zeros(len(dimensions)),
         radius=np.array([prior.radius if is_ball else np.inf], dtype=float),
+        margins=margins.astype(np.int64),
+        allowed=np.array(sorted(pair_block(len(layout), *pair) for pair in (pairs.allowed if pairs else ())), np.int64),
+        pair_concentration=weight[len(classes) :].copy(),
+        log_pairs=np.append(log_pairs, -np.inf),
+        log_pair_totals=np.logaddexp.accumulate(log_pairs),
+        stamp=design.stamp,
     )
+
+
+def _pair_tables(pairs: PairPrior | None, margins: Integers, most_active: int) -> tuple[Floats, int, int]:
+    """The log weight of each number of pairs, and the most functions and the highest order that one can have."""
+    if pairs is None:
+        return np.zeros(1), 0, 0
+    pairing, kinds = min(np.count_nonzero(margins), most_active), np.unique(margins[margins != 0]).tolist()
+    log_pairs = np.log(pairs.ratio) * np.arange(min(pairs.cap, len(pairs.allowed) or pairing * (pairing - 1) // 2) + 1)
+    log_pairs[0] = np.log(pairs.none)
+    shapes = [pair_shape(first, second) for first in kinds for second in kinds]
+    return log_pairs, max(base + top - 1 for base, top in shapes), max(top for _, top in shapes)
 
 
 def _log_order(classes: Sequence[SlabClass], top: int, models: ModelPrior) -> Floats:
     """Normalised, the law on orders gives a column with few functions the same prior odds as any other."""
     table = np.full((top + 1, len(classes), top + 1), -np.inf)
     for highest in range(1, top + 1):
-        weights = np.log(models.order_ratio) * np.arange(1, highest + 1)
+        pace = min(models.usual_functions / highest, 1) or 1
+        weights = np.log(models.order_ratio) * pace * np.arange(1, highest + 1)
         table[highest, :, 1 : highest + 1] = weights - models.normalized * np.logaddexp.reduce(weights)
         if models.by_class and highest > 1:
             linear = np.array([slab.linear for slab in classes])

@@ -5,16 +5,22 @@ from typing import Any, cast
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 import xarray as xr
 from pytensor.tensor.variable import TensorVariable
 
-from ...samplers.additive.design import Design
-from ...samplers.additive.variables import KnownLikelihood, State, StateRV, TermValues
-from .families import Family, read_weights
+from ...samplers.additive.variables import StateRV
+from ..format.description import read_term
+from ..slabs import DEFAULT_CLASSES
+from .fitting import Fitter, Latitude
+from .graph import add_term, regression_model
+from .likelihood import read_family
+from .noise.choice import Freedom
+from .observations import read_observations, weigh
+from .posterior import read_rows
 from .priors import GaussianSlab, UniformBall
-from .regression import MOST_STORED_ROWS, Regression, build_regression, likelihood_of
-from .term import Term, build_term, read_covariates
+from .regression import MOST_STORED_ROWS, build_regression
+from .schedule import Schedule
+from .term import Expectations, TermOptions, build_term, read_covariates
 from .trace import choose_term
 
 
@@ -28,6 +34,8 @@ def SparseAdditive(
     dictionary: Any = None,
     max_size: int | None = None,
     forced: Sequence[Any] | None = None,
+    interactions: Any = False,
+    autocorrelation: float = 0.0,
     dims: str | None = None,
 ) -> TensorVariable:
     """A sparse additive term, ψ(x) = Σ_{j in S} Σ_{k ≤ m_j} θ_jk φ_k(x_j), for use in your own PyMC model.
@@ -43,8 +51,11 @@ def SparseAdditive(
         A three-dimensional array holds dictionary values, and is used as it is: no centring, no scaling.
     prior : GaussianSlab or UniformBall
         It carries the term's scale, which a slab must be given.
-    alpha, beta, dictionary, max_size, forced
+    alpha, beta, dictionary, max_size, forced, interactions
         As in `sparse_additive_model`, but the default prior on |S| takes n as a quarter of the rows.
+    autocorrelation : float
+        Lets the likelihood couple each row to the one before, as autoregressive noise does. A rough figure will do: it
+        only shapes proposals, and the posterior is that of your likelihood.
     dims : str, optional
         The name of the rows' dimension.
 
@@ -55,11 +66,14 @@ def SparseAdditive(
     model = cast(pm.Model, pm.modelcontext(None))
     full_name = model.name_for(name)
     names = full_name, f"{full_name}_X", dims or f"{full_name}_row"
-    options = {"alpha": alpha, "beta": beta, "dictionary": dictionary, "max_size": max_size, "forced": forced}
+    if not -1 < autocorrelation < 1:
+        raise ValueError(f"`autocorrelation` must lie strictly between -1 and 1, not {autocorrelation!r}.")
     schema, table = read_covariates(X)
     # The term cannot see y, so its prior on |S| counts the rows as it would for a yes or a no.
-    term = build_term(names, schema, table, np.ones(len(table)), len(table) / 4, None, prior=prior, **options)
-    values, _ = _add_term(model, term, f"{full_name}_size")
+    expected = Expectations(len(table) / 4, None, DEFAULT_CLASSES)
+    options = TermOptions(prior, alpha, beta, dictionary, max_size, forced, interactions)
+    term = build_term(names, schema, table, np.ones(len(table)), options, expected)
+    values = add_term(model, term, None, f"{full_name}_", float(autocorrelation)).values
     stored: Any = pm.Deterministic(name, values, dims=term.row_dim) if len(table) <= MOST_STORED_ROWS else values
     return stored
 
@@ -77,7 +91,10 @@ def sparse_additive_model(
     dictionary: Any = None,
     max_size: int | None = None,
     forced: Sequence[Any] | None = None,
+    interactions: Any = False,
     sample_weight: Any = None,
+    weight_kind: str | None = None,
+    offset: Any = None,
 ) -> pm.Model:
     """The Gibbs posterior of sparse additive regression, as a PyMC model.
 
@@ -92,7 +109,10 @@ def sparse_additive_model(
     X : table of shape (n, p), or array of dictionary values of shape (n, p, K)
         Columns may hold numbers, dates, text or categories, with gaps.
     y : array of shape (n,)
-    family : {"gaussian", "bernoulli", "poisson", "negative_binomial", "student_t", "quantile"}
+    family : str
+        "gaussian", "student_t", "student_t+nu", "lognormal", "log_student_t", "gamma", "quantile", "bernoulli",
+        "poisson" or "negative_binomial". The first five take the parts "+trimmed", "+capped", "+spread" and "+ar1", and
+        all take "+tempered". A part's figures come from short, seeded runs, and are then fixed. See docs/noise.md.
     quantile : float, optional
         The level, for ``family="quantile"``.
     prior : GaussianSlab or UniformBall, optional
@@ -109,80 +129,41 @@ def sparse_additive_model(
         The cap on |S|, not counting forced covariates; 50 by default. `diagnostics.check` says if it binds.
     forced : names or positions of columns, optional
         Covariates that are always in.
+    interactions : bool, or list of pairs of columns
+        Whether two active columns may also act together, or the only pairs that may.
     sample_weight : array of shape (n,), optional
-        A row of weight w counts as w copies of it.
+    weight_kind : {"counts", "relative", "precision"}, optional
+        A row of weight w is w copies of it; or only the weights' ratios matter, and all the rows carry the evidence of
+        (Σw)² / Σw²; or its noise has the variance σ² / w. By default, whole numbers are counts and others are relative.
+    offset : array of shape (n,), optional
+        A known part of the predictor, such as the logarithm of an exposure.
 
     Returns
     -------
     pymc.Model
         Its posterior holds ``f_state``, ``intercept``, ``size``, ``risk`` (R_n, or minus the mean log likelihood for
-        other families), ``sigma`` if there is a scale to learn, and ``mu`` for up to 5,000 rows.
+        other families), ``sigma`` and ``nu`` if they are learned, ``pairs`` if there can be any, and ``mu`` for up to 5,000 rows.
     """
-    options = {"alpha": alpha, "beta": beta, "dictionary": dictionary, "max_size": max_size, "forced": forced}
-    return regression_model(build_regression(X, y, sample_weight, Family(family, quantile, delta), prior, **options))
-
-
-def regression_model(regression: Regression) -> pm.Model:
-    term, family, scales = regression.term, regression.family, regression.scales
-    with pm.Model(model=None) as model:
-        values, state = _add_term(model, term, "size")
-        response = pm.Data("y_data", regression.response.astype(int if family.is_discrete else float))
-        weight: Any = pm.Data("weight", regression.weight)
-        intercept = pm.Normal("intercept", scales.offset, scales.intercept_sd)
-        learned = None
-        if scales.scale_spread:
-            half_normal, log = pm.HalfNormal.dist(scales.scale_spread), pm.distributions.transforms.log
-            learned = pm.Truncated("sigma", half_normal, lower=scales.scale_floor, default_transform=log)
-        scale = pt.as_tensor(scales.scale_floor, dtype="float64") if learned is None else learned
-        predictor = intercept + values
-        if term.design.rows <= MOST_STORED_ROWS:
-            pm.Deterministic("mu", family.inverse_link(predictor), dims="row")
-        distribution, arguments = family.distribution(predictor, scale)
-        log_likelihood: Any = pm.logp(distribution.dist(**arguments), response)
-        losses = (response - predictor) ** 2 if family.name == "gaussian" else -family.power * log_likelihood
-        pm.Deterministic("risk", (weight * losses).sum() / weight.sum())
-        if family.power == 1 and (regression.weight == 1).all():
-            distribution("y", **arguments, observed=response, dims="row")
-        else:
-            _weighted_likelihood(family, predictor, scale, weight, response)
-    factors = model.basic_RVs + model.potentials
-    loss = family.loss(regression.response, regression.weight, scales)
-    known = KnownLikelihood(model, factors, loss, response, weight, family.power, state, intercept, learned)
-    for variable in known.variables:
-        variable.tag.known_likelihood = known
-    return model
-
-
-def _weighted_likelihood(family: Family, predictor: Any, scale: Any, weight: Any, response: Any) -> None:
-    def dist(predictor: Any, scale: Any, size: Any = None) -> Any:
-        distribution, arguments = family.distribution(predictor, scale)
-        return distribution.dist(**arguments, size=size)
-
-    def logp(value: Any, predictor: Any, scale: Any) -> Any:
-        return family.power * weight * pm.logp(dist(predictor, scale), value)
-
-    pm.CustomDist("y", predictor, scale, dist=dist, logp=logp, observed=response, dims="row").tag.is_weighted = True
-
-
-def _add_term(model: pm.Model, term: Term, size_name: str) -> tuple[Any, Any]:
-    """Register a term's data, state and size. Return its values and its state."""
-    prior, (constants, coords) = term.prior, term.constants()
-    model.add_coords(dict(coords))
-    data = []
-    for name, (dims, values) in constants.items():
-        # pm.Data refuses NaN, which here marks a missing value, so the real values go in afterwards.
-        data.append(pm.Data(name, np.zeros(values.shape, values.dtype), dims=dims, shape=(None, *values.shape[1:])))
-        data[-1].set_value(values, borrow=True)
-    table, *dictionary = data[: len(Design._fields)]
-    state: Any = State(f"{term.name}_state", prior, term.unit)
-    state.tag.design_names = list(constants)[: len(Design._fields)]
-    pm.Deterministic(size_name, (state[: prior.slots] >= len(prior.base)).sum())
-    columns = table.reshape((table.shape[0], -1)).T if term.given_functions else table.T
-    return TermValues(prior.slots, len(prior.concentration))(state, columns, *dictionary), state
+    if isinstance(family, str) and family == "auto":
+        raise ValueError(
+            "Only the estimator chooses its `family`. Fit a SparseAdditiveRegressor, and read its `model_`."
+        )
+    chosen, parts = read_family(family, quantile=quantile, delta=delta)
+    options = TermOptions(prior, alpha, beta, dictionary, max_size, forced, interactions)
+    regression = build_regression(X, y, chosen, options, sample_weight, weight_kind, offset)
+    schedule = Schedule(draws=None, tune=None, chains=2, max_thin=None, n_jobs=1, progressbar=False)
+    fitter = Fitter(regression, Latitude(Freedom(demanded=parts)), schedule, np.random.default_rng(0))
+    return regression_model(fitter.choose()[0])
 
 
 def set_data(
-    X: Any, y: Any = None, *, sample_weight: Any = None, term: str | None = None, model: pm.Model | None = None
+    X: Any,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    offset: Any = None,
+    term: str | None = None,
+    model: pm.Model | None = None,
 ) -> None:
     """Give a model new rows. The dictionary and the prior stay as they were fitted.
 
@@ -190,7 +171,10 @@ def set_data(
     ----------
     X : table with the training columns
     y, sample_weight : arrays of shape (n,), optional
-        For the ready model. Predictions need neither; sampling again needs y.
+        For the ready model. Predictions need neither; sampling again needs y. Under weight_kind="precision", the
+        weights also set the noise of predictions.
+    offset : array of shape (n,), optional
+        Needed if the model was built with one.
     term : str, optional
         Which term, if the model has several.
     model : pymc.Model, optional
@@ -199,22 +183,30 @@ def set_data(
     model = cast(pm.Model, pm.modelcontext(model))
     states: Any = [variable for variable in model.free_RVs if isinstance(variable.owner.op, StateRV)]
     name = choose_term([state.name.removesuffix("_state") for state in states], term, "model")
+    stored = [*model[f"{name}_state"].tag.design_names, f"{name}_format"]
     constants = xr.Dataset(
-        {
-            data: (model.named_vars_to_dims[data], model[data].get_value(borrow=True))
-            for data in model[f"{name}_state"].tag.design_names
-        },
+        {data: (model.named_vars_to_dims[data], model[data].get_value(borrow=True)) for data in stored},
         {dim: list(model.coords[dim] or ()) for dim in (f"{name}_covariate", f"{name}_description")},
     )
-    new = Term.read(name, constants).at(X)
-    rows, updates = new.design.rows, {}
+    described, likelihood = read_term(name, constants)
+    new = read_rows(described, likelihood, X, offset, sample_weight if y is None else None, "the model")
+    count, updates = new.design.rows, {"offset": new.offset, "precision": new.precision}
+    values = new.design.columns.T.reshape(count, *described.values.shape[1:])
     if y is not None:
-        family = likelihood_of(new)[0]
-        updates = {"y_data": family.read_response(y, rows), "weight": read_weights(sample_weight, rows)}
-    if sample_weight is not None and (y is None or not hasattr(model["y"].tag, "is_weighted")):
-        raise ValueError("`sample_weight` needs y, and a model that was built with weights other than 1.")
-    has_labels = model.coords.get(new.row_dim) is not None and rows != len(model.coords[new.row_dim] or ())
-    model.set_data(new.data_name, np.zeros(new.values.shape), {new.row_dim: range(rows)} if has_labels else None)
-    model[new.data_name].set_value(new.values, borrow=True)
-    for data, values in updates.items():
-        model[data].set_value(values.astype(model[data].dtype))
+        if likelihood is None:
+            raise ValueError(f"{name!r} is a term in your own model, so give that model its y with pm.set_data.")
+        given = read_observations(X, y, sample_weight, offset, count, likelihood.family)
+        observed = weigh(given, values, likelihood.weight_kind, likelihood.family)[0]
+        if not ((observed.weight == 1).all() or hasattr(model["y"].tag, "is_weighted")):
+            if sample_weight is not None:
+                raise ValueError("`sample_weight` needs y, and a model that was built with weights other than 1.")
+            observed = given
+        updates |= {"y_data": observed.response, "weight": observed.weight, "precision": observed.precision}
+    has_labels = model.coords.get(described.row_dim) is not None and count != len(model.coords[described.row_dim] or ())
+    model.set_data(
+        described.data_name, np.zeros(values.shape), {described.row_dim: range(count)} if has_labels else None
+    )
+    model[described.data_name].set_value(values, borrow=True)
+    for data, vector in updates.items():
+        if likelihood and data in model:
+            model[data].set_value(vector.astype(model[data].dtype))

@@ -1,18 +1,19 @@
 """A regression: one term, an intercept and a likelihood. The ready model and the estimators are both built on it."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from hashlib import sha256
 from typing import Any
 
 import numpy as np
 
-from ...samplers.additive.chain import Target
-from ...samplers.additive.design import with_values
-from ...samplers.additive.jit import Floats, Integers
-from .families import Family, Scales, read_weights
-from .priors import GaussianSlab, UniformBall, prior_for_family
-from .term import Term, build_term, read_covariates
+from ...samplers.additive.kernels.design import take_rows, with_values
+from ...samplers.additive.kernels.jit import Floats, Integers
+from ...samplers.additive.target import Target
+from ..families.base import Family, Scales
+from .likelihood import Likelihood, Rows
+from .observations import Observations, group_rows, merge_rows, read_observations, weigh
+from .priors import prior_unit
+from .term import Expectations, Term, TermOptions, build_term, read_covariates
 
 # With more rows, a value per row and draw is not stored in the trace, but computed on request.
 MOST_STORED_ROWS = 5000
@@ -20,59 +21,76 @@ MOST_STORED_ROWS = 5000
 
 @dataclass(frozen=True, eq=False)
 class Regression:
+    """`known_groups` spares hashing the rows again."""
+
     term: Term
-    response: Floats
-    weight: Floats
+    likelihood: Likelihood
+    observed: Observations
+    known_groups: Integers | None = None
 
     @property
     def family(self) -> Family:
-        return likelihood_of(self.term)[0]
+        return self.likelihood.family
 
     @property
-    def scales(self) -> Scales:
-        return likelihood_of(self.term)[1]
+    def rows(self) -> Rows:
+        return Rows(self.term.design, self.observed.offset, self.observed.precision)
+
+    @cached_property
+    def groups(self) -> Integers:
+        if self.known_groups is not None:
+            return self.known_groups
+        return group_rows(self.term.values, self.observed.response, self.observed.offset, self.observed.precision)
+
+    @cached_property
+    def distinct(self) -> tuple[Integers, Floats]:
+        """The rows that the sampler sees, and their weights. Only noise that persists needs the table's order."""
+        weight = self.observed.weight
+        if self.likelihood.autocorrelation:
+            return np.flatnonzero(weight), weight[weight > 0]
+        return merge_rows(self.groups, weight)
 
     @cached_property
     def target(self) -> Target:
-        term = self.term
-        rows, weight = _merge_rows(term.values, self.response, self.weight)
-        design = term.design._replace(columns=term.design.columns.take(rows, axis=1))
-        return Target(design, term.prior, self.family.loss(self.response[rows], weight, self.scales), term.unit)
+        rows, weight = self.distinct
+        design = take_rows(self.term.design, rows)
+        loss = self.likelihood.loss(design, self.observed.take(rows)._replace(weight=weight))
+        return Target(design, self.term.prior, loss, self.term.unit)
+
+    def with_noise(self, observed: Observations | None = None, **changes: Any) -> Regression:
+        """Another likelihood for the same term, with the defaults that follow y worked out again."""
+        observed, likelihood = self.observed if observed is None else observed, replace(self.likelihood, **changes)
+        scales = _scales(likelihood.family, observed, self.groups)
+        term = replace(self.term, unit=prior_unit(self.term.coefficient_prior, scales.unit))
+        return Regression(term, replace(likelihood, scales=scales), observed, self.groups)
 
 
-def _merge_rows(values: Floats, response: Floats, weight: Floats) -> tuple[Integers, Floats]:
-    """The distinct rows that count, in an order that their contents fix, and their total weights.
-
-    Fits then agree to the last bit whether rows are shuffled, repeated or weighted.
-    """
-    counted = np.flatnonzero(weight)
-    keys = [sha256(values[row].tobytes() + response[row].tobytes()).digest() for row in counted]
-    _, first, copy_of = np.unique(keys, return_index=True, return_inverse=True)
-    return counted[first], np.bincount(copy_of, weight[counted])
-
-
-def likelihood_of(term: Term) -> tuple[Family, Scales]:
-    if term.regression is None:
-        raise ValueError(
-            f"This needs the likelihood, which only sparse_additive_model and the estimators record. {term.name!r} is "
-            "a term in your own model, so use PyMC's sample_posterior_predictive and compute_log_likelihood."
-        )
-    return Family(**term.regression["family"]), Scales(*term.regression["scales"])
+def _scales(family: Family, observed: Observations, groups: Integers) -> Scales:
+    rows, weight = merge_rows(groups, observed.weight)
+    scales = family.scales(observed.response[rows], weight, observed.offset[rows])
+    # σ is the scale at a precision of 1, whatever the precisions' units.
+    factor = float(np.median(observed.precision[rows])) ** 0.5 if scales.scale_spread else 1.0
+    return scales._replace(scale_floor=factor * scales.scale_floor, scale_spread=factor * scales.scale_spread)
 
 
 def build_regression(
-    X: Any, y: Any, sample_weight: Any, family: Family, prior: GaussianSlab | UniformBall | None, **options: Any
+    X: Any,
+    y: Any,
+    family: Family,
+    options: TermOptions,
+    sample_weight: Any = None,
+    weight_kind: str | None = None,
+    offset: Any = None,
 ) -> Regression:
     X = X if hasattr(X, "shape") or isinstance(X, list | tuple) else np.asarray(X)
-    rows = len(X) if isinstance(X, list | tuple) else (*X.shape, 0)[0]
-    if rows == 0:
+    count = len(X) if isinstance(X, list | tuple) else (*X.shape, 0)[0]
+    if count == 0:
         raise ValueError("X has no rows: found 0 sample(s), while a minimum of 1 is required.")
-    response, weight = family.read_response(y, rows), read_weights(sample_weight, rows)
-    schema, values = read_covariates(X, slice(None) if weight.all() else weight > 0)
-    kept, merged = _merge_rows(values, response, weight)
-    scales, effective_rows = family.scales(response[kept], merged), family.effective_rows(response[kept], merged)
-    prior = prior_for_family(prior, family.name)
-    distinct = values.T.take(kept, axis=-1).T
-    term = build_term(("f", "X", "row"), schema, distinct, merged, effective_rows, scales.unit, prior=prior, **options)
-    likelihood = {"family": asdict(family), "scales": list(scales)}
-    return Regression(replace(term, design=with_values(term.design, values), regression=likelihood), response, weight)
+    given = read_observations(X, y, sample_weight, offset, count, family)
+    schema, values = read_covariates(X, slice(None) if given.weight.all() else given.weight > 0)
+    observed, groups = weigh(given, values, weight_kind, family)
+    (rows, weight), scales = merge_rows(groups, observed.weight), _scales(family, observed, groups)
+    expected = Expectations(family.effective_rows(observed.response[rows], weight), scales.unit, family.slab_classes)
+    term = build_term(("f", "X", "row"), schema, values.T.take(rows, axis=-1).T, weight, options, expected)
+    likelihood = Likelihood(family, scales, weight_kind, offset is not None)
+    return Regression(replace(term, design=with_values(term.design, values)), likelihood, observed, groups)

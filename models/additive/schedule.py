@@ -1,12 +1,20 @@
 """How long to sample, and when to give up."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...samplers.additive.convergence import LEAST_ESS
-from .arguments import check_count
+from ..arguments import check_count, check_positive
 
 # A small ESS predicts the thinning that is needed only roughly.
 _HOPE = 4
+
+
+class Plan(NamedTuple):
+    """A longer run. One that does not keep the draws so far takes them as more warm-up."""
+
+    thin: int
+    keeps_draws: bool
 
 
 @dataclass(frozen=True)
@@ -19,15 +27,17 @@ class Schedule:
     max_thin: int | None
     n_jobs: int | None
     progressbar: bool
+    max_time: float | None = None
 
     def __post_init__(self) -> None:
         check_count("draws", 1 if self.draws is None else self.draws)
         check_count("tune", self.tune or 0, least=0)
         check_count("chains", self.chains)
         check_count("max_thin", 1 if self.max_thin is None else self.max_thin)
+        check_positive("max_time", 1 if self.max_time is None else self.max_time)
 
-    def next_thin(self, thin: int, is_first: bool, draws: int, ess: float, affordable: int) -> int | None:
-        """The thinning to try after a full run that has not converged, or None to give up.
+    def next_run(self, thin: int, is_first: bool, draws: int, ess: float, affordable: int) -> Plan | None:
+        """What to try after a full run that has not converged, or None to give up.
 
         Parameters
         ----------
@@ -40,4 +50,4 @@ class Schedule:
         is_hopeless = not self.max_thin and not is_first and thin * LEAST_ESS > _HOPE * most * ess
         if is_hopeless or 2 * thin > most or draws <= LEAST_ESS:
             return None
-        return 2 * thin if 2 * ess > LEAST_ESS else min(4 * thin, most)
+        return Plan(2 * thin, True) if 2 * ess > LEAST_ESS else Plan(min(4 * thin, most), False)

@@ -1,52 +1,63 @@
-"""A sparse additive term: its table, dictionary and prior, and the form that they take in a trace."""
+"""A sparse additive term: its table, dictionary and prior."""
 
-import json
+import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import xarray as xr
 
-from ...samplers.additive.design import MAX_ORDER, Design, with_values
-from ...samplers.additive.jit import Floats
-from ...samplers.additive.prior import Prior
-from .arguments import check_count, check_memory
-from .columns import damp_rare_values, find_copies, fit_design, given_design
-from .dictionaries import resolve_dictionary
+from ...samplers.additive.kernels.design import MARGINS, MAX_ORDER, MEAN, Design, with_values
+from ...samplers.additive.kernels.jit import Floats, Integers
+from ...samplers.additive.kernels.prior import Prior
+from ...samplers.additive.kernels.state import Coding
+from ..arguments import check_count, check_memory
+from ..slabs import SlabClass
+from ..tables.encoding import encode_table, read_table
+from ..tables.frames import refuse_too_large
+from ..tables.schema import Schema, list_names
+from .blocks import damp_rare_values, find_copies, fit_design, given_design
+from .dictionaries import AnyDictionary, Splines, resolve_dictionary
+from .pairs import fit_margins, read_interactions
 from .priors import (
     DEFAULT_MAX_SIZE,
     GaussianSlab,
     ModelPrior,
-    SlabClass,
+    PairPrior,
     UniformBall,
     model_prior,
-    prior_boldness,
     prior_unit,
+    resolve_prior,
     tabulate_prior,
 )
-from .tables import Schema, encode_table, list_names, read_table, refuse_too_large
 
-# The dimensions of the design's fields after the first, each prefixed with the term's name in a trace.
-_DICTIONARY_DIMS = {
-    "layout": ("covariate", "layout_field"),
-    "mapping": ("covariate", "mapping_field"),
-    "mixing": ("covariate", "mixing_part", "function"),
-    "table": ("function", "grid"),
-    "shares": ("indicator",),
-}
-_DESCRIPTION = "description"
+_STAMPS = 2**20
 
 
-class Constant(NamedTuple):
-    dims: tuple[str, ...]
-    values: np.ndarray
+class TermOptions(NamedTuple):
+    """A term's arguments, as the user gave them."""
+
+    prior: GaussianSlab | UniformBall | None = None
+    alpha: float | None = None
+    beta: float | None = None
+    dictionary: Any = None
+    max_size: int | None = None
+    forced: Sequence[Any] | None = None
+    interactions: Any = False
+
+
+class Expectations(NamedTuple):
+    """What a term's defaults take from the response: the rows that count, the slab's scale and its classes."""
+
+    rows: float
+    unit: float | None
+    classes: Sequence[SlabClass]
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """All that defines a term, apart from its draws.
+    """All that defines a term, apart from its draws. No field is left to a default.
 
     Attributes
     ----------
@@ -54,8 +65,6 @@ class Term:
         Of the term, of its encoded X, and of the rows' dimension.
     given_functions : int
         K if X is an (n, p, K) array of dictionary values, and otherwise 0.
-    regression : dict or None
-        The ready model's likelihood, for `Regression` to read.
     """
 
     name: str
@@ -70,16 +79,26 @@ class Term:
     model_prior: ModelPrior
     max_size: int
     forced: list[int]
-    regression: dict[str, Any] | None = None
+    pair_prior: PairPrior | None
 
     @cached_property
     def prior(self) -> Prior:
         prior = tabulate_prior(
-            self.coefficient_prior, self.unit, self.design.layout, self.forced, self.model_prior, self.max_size
+            self.coefficient_prior,
+            self.unit,
+            self.design,
+            self.forced,
+            self.model_prior,
+            self.max_size,
+            self.pair_prior,
         )
         what = f"A model of up to {prior.coefficients:,} coefficients"
         check_memory(what, 7 * prior.coefficients**2, 24, "Lower `max_size` or the dictionary's size.")
         return prior
+
+    @property
+    def coding(self) -> Coding:
+        return Coding.of(self.prior)
 
     @property
     def values(self) -> Floats:
@@ -87,65 +106,40 @@ class Term:
         values = self.design.columns.T
         return values.reshape(len(values), -1, self.given_functions) if self.given_functions else values
 
-    def at(self, X: Any, owner: str = "the model") -> Term:
-        """The same term at the rows of a new table."""
-        if self.given_functions:
-            values = _read_given(X)
-            if values.shape[1:] != self.values.shape[1:]:
-                raise ValueError(f"X must have shape (rows, {str(self.values.shape[1:])[1:]}, not {values.shape}.")
-        else:
-            values = encode_table(X, self.schema, owner)
-        return replace(self, design=with_values(self.design, values))
+    def design_at(self, X: Any, owner: str = "the model") -> Design:
+        """The same dictionary at the rows of a new table."""
+        if not self.given_functions:
+            return with_values(self.design, encode_table(X, self.schema, owner))
+        values = _read_given(X)
+        if values.shape[1:] != self.values.shape[1:]:
+            raise ValueError(f"X must have shape (rows, {str(self.values.shape[1:])[1:]}, not {values.shape}.")
+        return with_values(self.design, values)
 
-    def constants(self) -> tuple[dict[str, Constant], dict[str, list[str]]]:
-        """The variables and the coordinates that go into a trace's ``constant_data``. The design's come first."""
-        data_dims = (self.row_dim, f"{self.name}_covariate", f"{self.name}_given")
-        variables = {self.data_name: Constant(data_dims[: self.values.ndim], self.values)}
-        for field, dims in _DICTIONARY_DIMS.items():
-            variables[f"{self.name}_{field}"] = Constant(
-                tuple(f"{self.name}_{dim}" for dim in dims), getattr(self.design, field)
-            )
-        # PyMC copies only numbers into constant_data, so the text travels as a coordinate.
-        variables[f"{self.name}_format"] = Constant((f"{self.name}_{_DESCRIPTION}",), np.ones(1, np.int32))
-        plain = ("data_name", "row_dim", "given_functions", "dictionary_name", "unit", "max_size")
-        description = {field: getattr(self, field) for field in (*plain, "forced", "regression")} | {
-            "schema": {"named": self.schema.named, "levels": self.schema.levels, "dates": self.schema.dates},
-            "coefficient_prior": asdict(self.coefficient_prior),
-            "model_prior": self.model_prior._asdict(),
-        }
-        text = json.dumps(description, default=float)
-        return variables, {data_dims[1]: self.schema.names, f"{self.name}_{_DESCRIPTION}": [text]}
+    def with_cap(self, max_size: int) -> Term:
+        return _stamped(replace(self, max_size=max_size))
 
-    @staticmethod
-    def read(name: str, constants: xr.Dataset | xr.DataTree) -> Term:
-        """The inverse of `constants`."""
-        fields = json.loads(constants[f"{name}_{_DESCRIPTION}"].item())
-        schema, prior = fields.pop("schema"), fields.pop("coefficient_prior")
-        values = constants[fields["data_name"]].to_numpy()
-        arrays = [
-            np.require(constants[f"{name}_{field}"].to_numpy(), requirements=["C", "W"]) for field in _DICTIONARY_DIMS
-        ]
-        levels = {int(position): labels for position, labels in schema["levels"].items()}
-        return Term(
-            name=name,
-            schema=Schema(constants[f"{name}_covariate"].to_numpy().tolist(), schema["named"], levels, schema["dates"]),
-            design=with_values(Design(values, *arrays), values),
-            coefficient_prior=read_prior(prior),
-            model_prior=ModelPrior(**fields.pop("model_prior")),
-            **fields,
+    def with_functions(self, needed: dict[int, int], rows: Integers, weight: Floats) -> Term:
+        """Give some columns more splines. The dictionary was fitted to `rows`, with these weights."""
+        usual = Splines().size
+        limits = np.maximum(self.design.layout[:, MAX_ORDER], usual)
+        limits[list(needed)] = list(needed.values())
+        dictionary, values = Splines(int(limits.max())), self.design.columns.take(rows, axis=1).T
+        design = _fit_dictionary(
+            self.schema, values, weight, dictionary, self.coefficient_prior, self.pair_prior, limits
         )
+        if isinstance(self.coefficient_prior, GaussianSlab):
+            # The roughest class expects a function to shrink as 1 / k, which would all but rule out many seasons.
+            design.mixing[:] *= np.maximum(np.arange(dictionary.size) / usual, 1)
+        return _stamped(replace(self, design=design._replace(columns=self.design.columns)))
 
 
-def read_prior(fields: dict[str, Any]) -> GaussianSlab | UniformBall:
-    if "radius" in fields:
-        return UniformBall(**fields)
-    return GaussianSlab(fields["scale"], tuple(SlabClass(*slab) for slab in fields["classes"]), fields.get("boldness"))
-
-
-def term_names(constants: xr.Dataset | xr.DataTree) -> list[str]:
-    suffix = f"_{_DESCRIPTION}"
-    names = [str(name).removesuffix(suffix) for name in constants.coords if str(name).endswith(suffix)]
-    return [name for name in names if f"{name}_format" in constants]
+def _stamped(term: Term) -> Term:
+    """Stamp the design with a checksum of all that gives a state its meaning."""
+    design, checksum = term.design, zlib.crc32(repr((term.coding, term.schema.levels)).encode())
+    rounded = [(field.round(5) + 0.0) for field in (design.mixing, design.table, design.shares, design.margins)]
+    for field in (design.layout[:, : MARGINS + 1], design.mapping[:, MEAN:].astype(np.float32), *rounded):
+        checksum = zlib.crc32(field.tobytes(), checksum)
+    return replace(term, design=design._replace(stamp=np.array([(checksum % (_STAMPS - 1) + 1) / _STAMPS])))
 
 
 def _read_given(X: Any) -> Floats:
@@ -166,44 +160,57 @@ def read_covariates(X: Any, counted: Any = slice(None)) -> tuple[Schema, Floats]
     return Schema([f"x{position}" for position in range(values.shape[1])], False, {}, []), values
 
 
+def _fit_dictionary(
+    schema: Schema,
+    values: Floats,
+    weight: Floats,
+    dictionary: AnyDictionary,
+    prior: GaussianSlab | UniformBall,
+    pairs: PairPrior | None,
+    limits: Integers | None = None,
+) -> Design:
+    levels = {position: len(labels) for position, labels in schema.levels.items()}
+    design = fit_design(values, weight, levels, dictionary, limits)
+    if pairs:
+        design = fit_margins(design, weight, pairs, schema.names)
+    # A ball is a wall, which the larger coefficient of a damped function would hit.
+    return damp_rare_values(design, weight) if dictionary.adapts and isinstance(prior, GaussianSlab) else design
+
+
 def build_term(
     names: tuple[str, str, str],
     schema: Schema,
     values: Floats,
     weight: Floats,
-    effective_rows: float,
-    default_unit: float | None,
-    *,
-    prior: GaussianSlab | UniformBall,
-    alpha: float | None,
-    beta: float | None,
-    dictionary: Any,
-    max_size: int | None,
-    forced: Sequence[Any] | None,
+    options: TermOptions,
+    expected: Expectations,
 ) -> Term:
     """Check the arguments, and fit the dictionary to rows of positive weight. `names` are `Term`'s first fields."""
-    unit, models = prior_unit(prior, default_unit), model_prior(alpha, beta, effective_rows)
-    max_size = DEFAULT_MAX_SIZE if max_size is None else check_count("max_size", max_size)
+    prior = GaussianSlab() if options.prior is None else options.prior
+    unit, models = prior_unit(prior, expected.unit), model_prior(options.alpha, options.beta, expected.rows)
+    max_size = DEFAULT_MAX_SIZE if options.max_size is None else check_count("max_size", options.max_size)
+    pairs = read_interactions(options.interactions, schema, values.ndim == 2)
     if values.ndim == 3:
-        if dictionary is not None:
+        if options.dictionary is not None:
             raise ValueError("`dictionary` does not apply when X is an (n, p, K) array of dictionary values.")
         design, given_functions, dictionary_name = given_design(values), values.shape[2], "given"
     else:
-        dictionary = resolve_dictionary("splines" if dictionary is None else dictionary)
-        levels = {position: len(labels) for position, labels in schema.levels.items()}
-        design = fit_design(values, weight, levels, dictionary)
-        # A ball is a wall, which the larger coefficient of a damped function would hit.
-        if dictionary.adapts and isinstance(prior, GaussianSlab):
-            design = damp_rare_values(design, weight)
-        if alpha is None:
-            models = models._replace(copies=find_copies(design))
+        dictionary = Splines() if options.dictionary is None else resolve_dictionary(options.dictionary)
+        design = _fit_dictionary(schema, values, weight, dictionary, prior, pairs)
+        models = models._replace(
+            copies=find_copies(design) if options.alpha is None else (),
+            usual_functions=len(design.table) if options.dictionary is None and options.beta is None else 0,
+        )
         given_functions, dictionary_name = 0, type(dictionary).__name__
     columns = np.count_nonzero(design.layout[:, MAX_ORDER]) - sum(len(group) - 1 for group in models.copies)
-    models = models._replace(boldness=prior_boldness(prior, weight.sum(), int(columns)))
-    positions = sorted(set(schema.positions(() if forced is None else forced, "forced")))
-    empty = [schema.names[position] for position in positions if design.layout[position, MAX_ORDER] == 0]
-    if empty:
+    prior, boldness = resolve_prior(prior, expected.classes, weight.sum(), int(columns))
+    forced = sorted(set(schema.positions(() if options.forced is None else options.forced, "forced")))
+    if empty := [schema.names[position] for position in forced if design.layout[position, MAX_ORDER] == 0]:
         raise ValueError(
             f"`forced` has {list_names(empty)}, which is constant or an identifier and can have no effect."
         )
-    return Term(*names, schema, design, given_functions, dictionary_name, prior, unit, models, max_size, positions)
+    pairs = pairs if np.count_nonzero(design.layout[:, MARGINS]) > 1 else None
+    models = models._replace(boldness=boldness)
+    return _stamped(
+        Term(*names, schema, design, given_functions, dictionary_name, prior, unit, models, max_size, forced, pairs)
+    )

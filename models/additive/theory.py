@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arguments import check_count, check_positive, check_probability
+from ..arguments import check_count, check_positive, check_probability
 
 
 def theorem_temperature(n: int, radius: float, noise_bound: float) -> float:

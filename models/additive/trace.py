@@ -1,24 +1,19 @@
-"""Decode a term's draws from a trace. Nothing else is needed to summarise them or to predict."""
+"""Between a trace and the objects behind it: read any trace, and assemble the one that ``pm.sample`` would give."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ...samplers.additive.convergence import Mixing, inclusion_errors, measure_mixing
-from ...samplers.additive.design import Design
-from ...samplers.additive.functions import function_draws, mean_blocks, sort_blocks
-from ...samplers.additive.jit import Floats, Integers
-from ...samplers.additive.state import Blocks, decode
-from .regression import Regression, likelihood_of
-from .tables import list_names
-from .term import Term, term_names
-
-_MONITORED_ROWS = 20
-_CHUNK_VALUES = 2**19
+from ...samplers.additive.kernels.jit import Floats
+from ...samplers.additive.kernels.state import pad_states
+from ..format.description import read_term, term_names, write_term
+from ..tables.schema import list_names
+from .fitting import Fit
+from .likelihood import Rows
+from .observations import Observations
+from .posterior import Posterior
+from .regression import MOST_STORED_ROWS, Regression
 
 
 def choose_term(names: list[str], term: str | None, where: str) -> str:
@@ -40,123 +35,100 @@ def as_trace(fit: Any) -> xr.DataTree:
 
 
 def terms_in(trace: xr.DataTree) -> list[str]:
-    return term_names(trace["constant_data"].dataset) if "constant_data" in trace else []  # pyright: ignore[reportAttributeAccessIssue]
+    return term_names(trace["constant_data"].to_dataset()) if "constant_data" in trace else []  # pyright: ignore[reportAttributeAccessIssue]
 
 
-def read_regression(fit: Any) -> Regression:
-    """The data and the likelihood behind a trace of the ready model."""
+def read_posterior(fit: Any, term: str | None = None) -> Posterior:
     trace = as_trace(fit)
-    term = Term.read(choose_term(terms_in(trace), None, "trace"), trace["constant_data"].dataset)  # pyright: ignore[reportAttributeAccessIssue]
-    likelihood_of(term)
-    if regression := find_regression(trace, term):
+    name, draws = choose_term(terms_in(trace), term, "trace"), trace["posterior"]
+    if f"{name}_state" not in draws:
+        raise ValueError(f"The trace lacks '{name}_state', which holds the term's draws. Keep it in `var_names`.")
+    constants: Any = trace["constant_data"].to_dataset()
+    described, likelihood = read_term(name, constants)
+    states = draws[f"{name}_state"].transpose("chain", "draw", ...).to_numpy()
+    count, rows = states.shape[0] * states.shape[1], described.design.rows
+    scalars, known = [np.zeros(count), np.full(count, np.nan), np.full(count, np.nan)], [np.zeros(rows), np.ones(rows)]
+    if likelihood:
+        scales, shape = likelihood.scales, likelihood.family.shape
+        sources = (
+            ("intercept", 1, 0),
+            ("sigma", scales.scale_spread, scales.scale_floor),
+            (shape.name, shape.spread, shape.value),
+        )
+        scalars = [draws[key].to_numpy().ravel() if spread else np.full(count, fixed) for key, spread, fixed in sources]
+        known = [
+            constants[key].to_numpy() if key in constants else usual
+            for key, usual in zip(("offset", "precision"), known, strict=True)
+        ]
+    flat = np.require(states.reshape(count, -1), float, ["C", "W"])
+    return Posterior(described, likelihood, Rows(described.design, *known), len(states), flat, *scalars)
+
+
+def read_regression(fit: Any, posterior: Posterior | None = None) -> Regression:
+    """The data and the likelihood behind a trace of the ready model."""
+    posterior = posterior or read_posterior(fit)
+    if posterior.known_likelihood and (regression := find_regression(as_trace(fit), posterior)):
         return regression
     raise ValueError("The trace lacks a y as long as its X. Sample predictions for new rows with predictions=True.")
 
 
-def find_regression(trace: xr.DataTree, term: Term) -> Regression | None:
+def find_regression(trace: xr.DataTree, posterior: Posterior) -> Regression | None:
     """None for a term in the user's own model, and for a trace that no longer holds the y of its rows."""
-    if not term.regression or "observed_data" not in trace:
+    if not posterior.likelihood or "observed_data" not in trace:
         return None
     response, weight = trace["observed_data"]["y"].to_numpy(), trace["constant_data"]["weight"].to_numpy()
-    return Regression(term, response.astype(float), weight) if len(response) == term.design.rows else None
+    observed = Observations(response.astype(float), weight, posterior.training.precision, posterior.training.offset)
+    return (
+        Regression(posterior.term, posterior.likelihood, observed)
+        if len(response) == posterior.term.design.rows
+        else None
+    )
 
 
-@dataclass(frozen=True, eq=False)
-class Posterior:
-    """A term's draws, chain after chain.
+def row_data(regression: Regression) -> dict[str, Floats]:
+    """The ready model's data with a value for each row, beside X and y."""
+    likelihood, observed = regression.likelihood, regression.observed
+    has_precision = likelihood.capped or (likelihood.weight_kind == "precision" and likelihood.family.has_dispersion)
+    wanted = {"weight": True, "precision": has_precision, "offset": likelihood.has_offset}
+    return {name: getattr(observed, name) for name, is_wanted in wanted.items() if is_wanted}
 
-    Attributes
-    ----------
-    states : (draws, length) array
-    intercept, scale : (draws,) arrays
-        0 and NaN for a term in the user's own model.
-    """
 
-    term: Term
-    chains: int
-    states: Floats
-    intercept: Floats
-    scale: Floats
+def assemble_trace(fit: Fit) -> xr.DataTree:
+    regression, posterior, run = fit.regression, fit.posterior, fit.verdict.run
+    term, blocks, shape = regression.term, posterior.all_blocks, (posterior.chains, len(posterior) // posterior.chains)
+    attrs = {"inference_library": "pacbayes", "tuning_steps": fit.tune, "thin": fit.thin, "stopped_by": run.stopped_by}
 
-    @staticmethod
-    def read(fit: Any, term: str | None = None) -> Posterior:
-        trace = as_trace(fit)
-        name, draws = choose_term(terms_in(trace), term, "trace"), trace["posterior"]
-        if f"{name}_state" not in draws:
-            raise ValueError(f"The trace lacks '{name}_state', which holds the term's draws. Keep it in `var_names`.")
-        described = Term.read(name, trace["constant_data"].dataset)  # pyright: ignore[reportAttributeAccessIssue]
-        states = draws[f"{name}_state"].transpose("chain", "draw", ...).to_numpy()
-        count = states.shape[0] * states.shape[1]
-        intercept, scale = np.zeros(count), np.full(count, np.nan)
-        if described.regression:
-            scales = likelihood_of(described)[1]
-            intercept = draws["intercept"].to_numpy().ravel()
-            scale = draws["sigma"].to_numpy().ravel() if scales.scale_spread else np.full(count, scales.scale_floor)
-        return Posterior(
-            described, len(states), np.require(states.reshape(count, -1), float, ["C", "W"]), intercept, scale
+    def by_draw(variables: dict[str, np.ndarray], **dims: str) -> xr.Dataset:
+        data = {
+            name: (("chain", "draw", dims[name]), values.reshape(*shape, -1))
+            if name in dims
+            else (("chain", "draw"), values.reshape(shape))
+            for name, values in variables.items()
+        }
+        return indexed(xr.Dataset(data, attrs=attrs))
+
+    def indexed(dataset: xr.Dataset) -> xr.Dataset:
+        return dataset.assign_coords(
+            {dim: np.arange(size) for dim, size in dataset.sizes.items() if dim not in dataset.coords}
         )
 
-    def __len__(self) -> int:
-        return len(self.states)
-
-    @cached_property
-    def blocks(self) -> Blocks:
-        prior = self.term.prior
-        return sort_blocks(decode(self.states, prior.base, prior.slots, len(prior.concentration)))
-
-    @property
-    def sizes(self) -> Integers:
-        return np.bincount(self.blocks.draw, minlength=len(self))
-
-    @property
-    def inclusion(self) -> Floats:
-        return np.bincount(self.blocks.covariate, minlength=len(self.term.schema.names)) / len(self)
-
-    @property
-    def inclusion_errors(self) -> Floats:
-        return inclusion_errors(self.blocks, len(self.term.schema.names), len(self))
-
-    def take(self, draws: Any, chains: int = 1) -> Posterior:
-        picked = {
-            field: np.ascontiguousarray(getattr(self, field)[draws]) for field in ("states", "intercept", "scale")
+    # Padded as loading would pad them, the states come back from a file just as they were.
+    used = np.bincount(blocks.draw, blocks.width, len(posterior)).astype(int)
+    states = pad_states(posterior.states, used, term.coding, term.design.stamp, np.random.default_rng(0))
+    variables = {"f_state": states, "size": posterior.sizes} | run.quantities()
+    if term.pair_prior:
+        variables["pairs"] = posterior.pair_counts
+    if term.design.rows <= MOST_STORED_ROWS:
+        variables["mu"] = posterior.mean_draws(regression.rows)
+    constants, coords = write_term(term, regression.likelihood)
+    constant_data = {name: tuple(constant) for name, constant in constants.items()}
+    constant_data |= {name: (f"{name}_dim_0", values) for name, values in row_data(regression).items()}
+    response = regression.observed.response.astype(int if regression.family.is_discrete else float)
+    return xr.DataTree.from_dict(
+        {
+            "posterior": by_draw(variables, f_state="f_state_dim_0", mu="row"),
+            "sample_stats": by_draw(fit.statistics),
+            "observed_data": indexed(xr.Dataset({"y": ("row", response)})),
+            "constant_data": indexed(xr.Dataset(constant_data, coords)),
         }
-        return replace(self, chains=chains, **picked)
-
-    def thinned(self, most: int) -> Posterior:
-        """About `most` draws, evenly spaced within each chain."""
-        step = -(-len(self) // most)
-        return self.take(np.arange(len(self)).reshape(self.chains, -1)[:, ::step].ravel(), self.chains)
-
-    def blocks_of(self, covariates: Any) -> Blocks:
-        keep = np.isin(self.blocks.covariate, covariates)
-        return Blocks(*(field[keep] for field in self.blocks))
-
-    @cached_property
-    def mean(self) -> tuple[Blocks, Floats]:
-        return mean_blocks(self.blocks, self.states)
-
-    def mean_predictor(self, design: Design) -> Floats:
-        return self.intercept.mean() + function_draws(design, *self.mean)[0]
-
-    def predictor(self, design: Design, rows: slice = slice(None)) -> Floats:
-        """The intercept plus the term, as a (draws, rows) array."""
-        values = function_draws(design, self.blocks, self.states, rows)
-        values += self.intercept[:, None]
-        return values
-
-    def predictor_chunks(self, design: Design) -> Iterator[tuple[slice, Floats]]:
-        step = max(_CHUNK_VALUES // len(self), 64)
-        for first in range(0, design.rows, step):
-            rows = slice(first, first + step)
-            yield rows, self.predictor(design, rows)
-
-    def reduce(self, design: Design, statistic: Callable[[Floats], Floats]) -> Floats:
-        """Apply `statistic` to (draws, rows) chunks of the predictor, and join the results along their first axis."""
-        return np.concatenate([statistic(values) for _, values in self.predictor_chunks(design)])
-
-    def mixing(self, others: dict[str, Floats]) -> Mixing:
-        """R-hat and ESS of the size, the function at the first rows, and `others`, which have one value per draw."""
-        fitted = self.predictor(self.term.design, slice(_MONITORED_ROWS))
-        quantities = {"size": self.sizes} | others | {f"fit at row {row}": draws for row, draws in enumerate(fitted.T)}
-        by_chain = {name: np.reshape(draws, (self.chains, -1)) for name, draws in quantities.items()}
-        return measure_mixing(by_chain, float(self.inclusion_errors.max()))
+    )

@@ -5,22 +5,23 @@ from typing import NamedTuple
 import numpy as np
 from arviz_stats.base.array import array_stats
 
-from .jit import Floats
-from .state import Blocks
+from .kernels.jit import Floats
+from .kernels.state import Blocks
 
 MOST_RHAT = 1.01
 LEAST_ESS = 400
 # Two runs then agree on an inclusion probability to 0.1, at 2.4 standard errors.
 MOST_INCLUSION_ERROR = 0.03
+# Pairs are many, and most are seen only briefly.
+MOST_PAIR_ERROR = 0.05
 _BATCHES = 20
 
 
 class Mixing(NamedTuple):
-    """R-hat and bulk ESS of each quantity that varies, and the largest Monte Carlo error of an inclusion."""
+    """R-hat and bulk ESS of each quantity that varies."""
 
     rhat: dict[str, float]
     ess: dict[str, float]
-    inclusion_error: float
 
     @property
     def worst_rhat(self) -> float:
@@ -30,35 +31,29 @@ class Mixing(NamedTuple):
     def least_ess(self) -> float:
         return float(np.min([np.inf, *self.ess.values()]))
 
-    @property
-    def converged(self) -> bool:
-        is_mixed = self.worst_rhat < MOST_RHAT and self.least_ess > LEAST_ESS
-        return is_mixed and self.inclusion_error <= MOST_INCLUSION_ERROR
 
-
-def measure_mixing(quantities: dict[str, np.ndarray], inclusion_error: float = 0.0) -> Mixing:
+def measure_mixing(quantities: dict[str, np.ndarray]) -> Mixing:
     """Each quantity is a (chain, draw) array. A single chain is compared with itself, half against half."""
     varying = {name: draws for name, draws in quantities.items() if np.ptp(draws) > 0 or draws.size < LEAST_ESS}
     if not varying:
-        return Mixing({}, {}, inclusion_error)
+        return Mixing({}, {})
     draws = np.array(list(varying.values()), dtype=float)
     if draws.shape[1] == 1:
         draws = draws[..., : draws.shape[2] // 2 * 2].reshape(len(draws), 2, -1)
     if draws.shape[2] < 4:
-        return Mixing(dict.fromkeys(varying, np.inf), dict.fromkeys(varying, 0.0), inclusion_error)
+        return Mixing(dict.fromkeys(varying, np.inf), dict.fromkeys(varying, 0.0))
     with np.errstate(divide="ignore", invalid="ignore"):
         rhat, ess = np.nan_to_num(array_stats.rhat(draws), nan=1.0, posinf=np.inf), array_stats.ess(draws)
     return Mixing(
         dict(zip(varying, rhat.tolist(), strict=True)),
         dict(zip(varying, np.asarray(ess).tolist(), strict=True)),
-        inclusion_error,
     )
 
 
 def inclusion_by_batch(blocks: Blocks, covariates: int, draws: int, batches: int) -> Floats:
     """How often each covariate is in, within consecutive runs of the draws, as a (batches, covariates) array."""
     batch = np.arange(draws) * batches // draws
-    counts = np.bincount(batch[blocks.draw] * covariates + blocks.covariate, minlength=batches * covariates)
+    counts = np.bincount(batch[blocks.draw] * covariates + blocks.block, minlength=batches * covariates)
     return counts.reshape(batches, covariates) / np.bincount(batch)[:, None]
 
 

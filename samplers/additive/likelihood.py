@@ -11,8 +11,9 @@ from pymc.pytensorf import rewrite_pregrad
 from pytensor.gradient import NullTypeGradError, grad
 from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import ancestors
+from scipy.signal import lfilter
 
-from .jit import Floats
+from .kernels.jit import Floats
 from .variables import TermValues
 
 _PROBES = 3
@@ -28,10 +29,13 @@ def _term_outputs(graphs: list[Any], state: Any) -> list[Any]:
 
 
 class GraphLikelihood:
-    """The log density of all that depends on a term, and its gradient, given the model's other variables."""
+    """The log density of all that depends on a term, and its gradient, given the model's other variables.
 
-    def __init__(self, model: Model, state: Any, compile_kwargs: dict[str, Any]) -> None:
-        self.name = state.name.removesuffix("_state")
+    With a `carry`, its argument is each row's value less `carry` times the one before, as in `Loss`.
+    """
+
+    def __init__(self, model: Model, state: Any, carry: float, compile_kwargs: dict[str, Any]) -> None:
+        self.name, self._carry = state.name.removesuffix("_state"), carry
         state_value = model.rvs_to_values[state]
         factors = [
             factor
@@ -61,11 +65,14 @@ class GraphLikelihood:
     def condition_on(self, point: PointType) -> None:
         self._given = [np.asarray(point[variable.name], dtype=variable.dtype) for variable in self._others]
 
+    def _accumulate(self, values: Floats) -> Floats:
+        return np.asarray(lfilter([1], [1, -self._carry], values)) if self._carry else values
+
     def logp(self, values: Floats) -> float:
-        return float(self._logp(values, *self._given))
+        return float(self._logp(self._accumulate(values), *self._given))
 
     def gradient(self, values: Floats) -> Floats:
-        return self._gradient(values, *self._given)
+        return self._accumulate(self._gradient(self._accumulate(values), *self._given)[::-1])[::-1]
 
     def check_rows(self, point: PointType, rows: int, unit: float) -> None:
         """Refuse a likelihood that the working Gaussian cannot resemble. The chain would be exact, but might not move.
@@ -81,7 +88,10 @@ class GraphLikelihood:
             values, moved = rng.normal(0, unit * 0.3**probe, rows), rng.random(rows) < 0.5
             before, after = self.gradient(values), self.gradient(np.where(moved, 0.5 * values, values))
             informative |= bool(np.any(before))
-            if not np.allclose(before[~moved], after[~moved], rtol=1e-8, atol=0, equal_nan=True):
-                raise self.refusal("its likelihood couples the rows, and must factorise over them")
+            if not (self._carry or np.allclose(before[~moved], after[~moved], rtol=1e-8, atol=0, equal_nan=True)):
+                raise self.refusal(
+                    "its likelihood couples the rows, and must factorise over them, unless it is of noise that "
+                    "persists and the term is given its `autocorrelation`"
+                )
         if not informative:
             raise self.refusal("its likelihood is flat or discontinuous in the term, and must be smooth")

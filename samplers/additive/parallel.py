@@ -1,56 +1,21 @@
 """Run several chains through joblib: in threads by default, or on whatever backend the caller has configured."""
 
-import sys
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from .chain import Chain, Target
-from .jit import Floats
-from .sweep import Draws, join_draws
+from .chain import Chain, Start
+from .kernels.jit import Floats
+from .kernels.sweep import Draws, join_draws
+from .progress import Budget, Progress
+from .target import Target
 
 _SLICE_SECONDS = 0.2
-_QUIET_SECONDS = 3.0
-_UPDATE_SECONDS = 1.0
-
-
-class Progress:
-    """One line on stderr, once a fit has lasted a few seconds. It also carries an interrupt to the threads."""
-
-    def __init__(self, visible: bool) -> None:
-        self.visible, self.shown, self.cancelled = visible, False, False
-        self.started = self.updated = time.monotonic()
-        self.done = self.planned = 0
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Progress, (False,)
-
-    def plan(self, sweeps: int) -> None:
-        if not self.planned:
-            self.started = time.monotonic()
-        self.planned += sweeps
-
-    def update(self, sweeps: int) -> None:
-        self.done += sweeps
-        now = time.monotonic()
-        if self.visible and now > max(self.started + _QUIET_SECONDS, self.updated + _UPDATE_SECONDS):
-            self.shown, self.updated = True, now
-            self._write()
-
-    def close(self) -> None:
-        if self.shown:
-            self._write("\n")
-
-    def _write(self, end: str = "") -> None:
-        seconds = time.monotonic() - self.started
-        print(
-            f"\rSampling: {self.done:,} of {self.planned:,} sweeps, {seconds:.0f} s",
-            end=end,
-            file=sys.stderr,
-            flush=True,
-        )
+# Even a fit that is stopped in warm-up returns this many draws.
+_FEWEST_DRAWS = 4
 
 
 def _advance(chain: Chain, discard: int, count: int, thin: int, progress: Progress) -> tuple[Chain, Draws]:
@@ -75,18 +40,20 @@ class Chains:
     def __init__(
         self,
         target: Target,
-        count: int,
+        starts: Sequence[Start | None],
         tune: int,
         thin: int,
         rng: np.random.Generator,
         n_jobs: int | None,
+        budget: Budget,
         progress: Progress,
     ) -> None:
-        self._chains = [Chain(target, child, tune) for child in rng.spawn(count)]
+        children = zip(rng.spawn(len(starts)), starts, strict=True)
+        self._chains = [Chain(target, child, tune, start=start, pad=False) for child, start in children]
+        self._n_jobs, self._budget, self._progress = n_jobs, budget, progress
+        self.thin, self.is_cut_short = thin, False
         # Compile here, once, rather than in every worker.
-        self._runs = [self._chains[0].advance(0)] * count
-        self._tune, self._n_jobs, self._progress = tune, n_jobs, progress
-        self.thin = thin
+        self._runs = [self._chains[0].advance(0)] * len(starts)
 
     @property
     def length(self) -> int:
@@ -97,33 +64,66 @@ class Chains:
         """All the draws, chain after chain."""
         return join_draws(self._runs)
 
-    def affordable_thin(self, seconds: float, coefficients: float) -> int:
+    def affordable_thin(self, seconds: float) -> int:
         """The thinning at which a run of the present length would take about that many CPU seconds."""
-        return int(seconds / (self.length * sum(chain.sweep_seconds(coefficients) for chain in self._chains)))
+        return int(seconds / (self.length * self._sweep_seconds(len(self._chains))))
 
-    def extend(self, count: int) -> None:
-        """Add `count` draws to each chain, after the warm-up if it is still to come."""
-        progress, discard, self._tune = self._progress, self._tune, 0
-        progress.plan(len(self._chains) * (discard + count * self.thin))
-        tasks = (delayed(_advance)(chain, discard, count, self.thin, progress) for chain in self._chains)
+    def _sweep_seconds(self, members: int) -> float:
+        return sum(chain.sweep_seconds() for chain in self._chains[:members])
+
+    def _run(self, members: int, count: int, thin: int) -> list[Draws]:
+        """Finish the first chains' warm-up and make `count` draws in each, in rounds that the budget can end."""
+        runs = [[chain.advance(0)] for chain in self._chains[:members]]
+        warming = [max(chain.tune - chain.iteration, 0) for chain in self._chains[:members]]
+        self._progress.plan(sum(warming) + members * count * thin)
+        made = 0
+        while made < count:
+            sweeps = max(int(self._budget.next_round() / self._sweep_seconds(members)), 1)
+            if self._budget.limit_reached:
+                self.is_cut_short, count, thin = True, min(count, _FEWEST_DRAWS - self.length), 1
+                discards, kept = [0] * members, max(count - made, 0)
+            else:
+                # The models grow in warm-up, and so does the cost of a sweep.
+                discards = [min(left, sweeps // 8 + 1) for left in warming]
+                kept = min(count - made, max((sweeps - 8 * max(warming)) // thin, not any(warming)))
+            started = time.monotonic()
+            for run, new in zip(runs, self._advance_all(discards, kept, thin), strict=True):
+                run.append(new)
+            reckoned = self._sweep_seconds(members) * max(max(discards) + kept * thin, 1)
+            self._budget.spend(reckoned, time.monotonic() - started)
+            warming, made = [left - done for left, done in zip(warming, discards, strict=True)], made + kept
+        return [join_draws(run) for run in runs]
+
+    def _advance_all(self, discards: list[int], count: int, thin: int) -> list[Draws]:
+        jobs = zip(self._chains, discards, strict=False)
+        tasks = (delayed(_advance)(chain, discard, count, thin, self._progress) for chain, discard in jobs)
         try:
             results: Any = Parallel(self._n_jobs, prefer="threads")(tasks)
         except BaseException:
-            progress.cancelled = True
+            self._progress.cancelled = True
             raise
-        self._chains = [chain for chain, _ in results]
-        self._runs = [join_draws([old, new]) for old, (_, new) in zip(self._runs, results, strict=True)]
+        self._chains[: len(results)] = [chain for chain, _ in results]
+        return [draws for _, draws in results]
 
-    def start_again(self, values: Floats, thin: int) -> None:
+    def pilot(self, members: int, count: int, thin: int) -> Draws:
+        """A first look from the first few chains, whose draws are not kept."""
+        return join_draws(self._run(members, count, thin))
+
+    def extend(self, count: int) -> None:
+        """Add `count` draws to each chain, after the warm-up if it is still to come."""
+        new = self._run(len(self._chains), count, self.thin)
+        self._runs = [join_draws(list(both)) for both in zip(self._runs, new, strict=True)]
+
+    def start_again(self, values: Floats, thin: int, count: int) -> None:
         """Treat all the draws so far as warm-up, and let each chain learn from the others' too.
 
-        `values` is the function at the target's rows, less the loss's offset, in some of the draws.
+        `values` is the function at the target's rows, as the loss sees it, in some of the draws.
         """
-        draws, length, self.thin = self.draws, self.length, thin
+        draws, self.thin = self.draws, thin
         for chain in self._chains:
             chain.adapt(draws, values)
         self._runs = [self._chains[0].advance(0)] * len(self._chains)
-        self.extend(length)
+        self.extend(count)
 
     def double_thinning(self) -> None:
         """Keep every other draw, and run for as long again. The number of draws stays the same."""

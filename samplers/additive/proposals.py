@@ -4,9 +4,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from .design import Design, block_widths, evaluate_blocks, first_order_blocks, rough_scores, score_scratch
-from .jit import Floats, Integers, entry
-from .prior import Prior
+from .kernels.blocks import evaluate_blocks, leading_blocks
+from .kernels.design import Design, block_widths
+from .kernels.jit import Floats, Integers, entry
+from .kernels.prior import Prior
+from .kernels.scores import rough_scores, score_scratch
 
 _NEIGHBOURS = 12
 _WEAKEST_CORRELATION = 0.3
@@ -47,7 +49,7 @@ def _scan(
 def first_order_spreads(design: Design) -> Floats:
     """The root mean square of each covariate's functions at order 1, where it is below 1."""
     squares = np.ones(len(design.layout))
-    for covariates, blocks in first_order_blocks(design):
+    for covariates, blocks in leading_blocks(design):
         squares[covariates] = np.einsum("ijk,ijk->i", blocks, blocks) / design.rows
     return np.sqrt(np.clip(squares, 1e-12, 1))
 
@@ -60,8 +62,8 @@ def entry_probabilities(
     `residual` is the working likelihood's gradient by row and `information` its total precision. The dictionary is
     treated as orthonormal but for its `spreads`, and a covariate's evidence as that of its best order and class.
     """
-    posterior_precision = information + prior.precision
-    gain, cost = 0.5 / posterior_precision, 0.5 * np.log(prior.precision / posterior_precision)
+    precision = prior.precision[: len(prior.concentration)]
+    gain, cost = 0.5 / (information + precision), 0.5 * np.log(precision / (information + precision))
     scores = np.empty(block_widths(design.layout).max())
     evidence = _scan(design, prior, spreads, residual, gain, cost, score_scratch(design), scores)
     size = min(size, len(prior.log_size) - 3)

@@ -10,11 +10,13 @@ from pymc.blocking import PointType, StatsType
 from pymc.step_methods.compound import BlockedStep, Competence
 from pymc.util import get_random_generator, get_value_vars_from_user_vars
 
-from .chain import DEFAULT_THIN, DEFAULT_TUNE, Chain, Target
-from .design import Design, with_values
+from .chain import DEFAULT_THIN, DEFAULT_TUNE, Chain
+from .kernels.design import Design, with_values
+from .kernels.losses import CALLBACKS, EXTERNAL, Loss
+from .kernels.novelty import familiar
+from .kernels.sweep import STATISTICS, Draws, statistics
 from .likelihood import GraphLikelihood
-from .losses import CALLBACKS, EXTERNAL, Loss
-from .sweep import STATISTICS, Draws, statistics
+from .target import Target
 from .variables import KnownLikelihood, StateRV
 
 
@@ -41,8 +43,8 @@ class SubspaceCarlinChib(BlockedStep):
 
     Notes
     -----
-    ``sample_stats`` gets ``<move>_offered`` and ``<move>_accepted``, summed over the terms, for the four moves, for
-    ``correction``, the Metropolis-Hastings test that makes them exact under a ball or a non-Gaussian likelihood, and
+    ``sample_stats`` gets ``<move>_offered`` and ``<move>_accepted``, summed over the terms, for those four moves,
+    for ``pair_add``, ``pair_delete`` and ``pair_swap``, for ``correction``, the Metropolis-Hastings test that makes them exact under a ball or a non-Gaussian likelihood, and
     for ``trajectory``, the Hamiltonian update of the coefficients under such a likelihood.
 
     References
@@ -117,36 +119,31 @@ class _TermStep:
         self.names = [
             model.rvs_to_values[variable].name for variable in (self.known.variables if self.known else [state])
         ]
-        self.graph = None if self.known else GraphLikelihood(model, state, compile_kwargs)
+        self.carry = state.tag.autocorrelation
+        self.graph = None if self.known else GraphLikelihood(model, state, self.carry, compile_kwargs)
+        seen = familiar(self._design())
+        for name, data in zip(Design._fields, self.data, strict=True):
+            if name in ("layout", "mapping"):
+                data.set_value(getattr(seen, name))
         if self.graph:
             point = point or model.initial_point()
-            self.graph.check_rows(point, self._target().design.rows, self.op.unit)
+            self.graph.check_rows(point, seen.rows, self.op.unit)
             self.graph.condition_on(point)
         # Compile here, once, rather than in every worker.
         self._new_chain(np.random.default_rng(0), 0, 1).advance(0)
 
-    def _target(self) -> Target:
+    def _design(self) -> Design:
         """Read the model's data as they are now."""
         values, *dictionary = (variable.get_value(borrow=True) for variable in self.data)
         if np.isinf(values).any():
             raise ValueError(f"{self.data[0].name!r} holds infinity.")
-        design, empty = with_values(Design(values, *dictionary), values), np.zeros(0)
-        if not self.known:
-            return Target(design, self.op.law.prior, Loss(EXTERNAL, empty, empty, callback=id(self)), self.op.unit)
-        response, weight = (
-            np.array(data.get_value(), dtype=float) for data in (self.known.response, self.known.weight)
-        )
-        if not len(response) == len(weight) == design.rows:
-            raise ValueError(
-                f"X has {design.rows} rows, but y has {len(response)} and the weights {len(weight)}. "
-                "To sample from new data, call set_data(X, y)."
-            )
-        return Target(
-            design,
-            self.op.law.prior,
-            self.known.loss._replace(response=response, weight=self.known.power * weight),
-            self.op.unit,
-        )
+        return with_values(Design(values, *dictionary), values)
+
+    def _target(self) -> Target:
+        design, empty = self._design(), np.zeros(0)
+        external = Loss(EXTERNAL, empty, empty, empty, empty, carry=self.carry, callback=id(self))
+        design, loss = self.known.read_loss(design) if self.known else (design, external)
+        return Target(design, self.op.law.prior, loss, self.op.unit)
 
     def _new_chain(self, rng: np.random.Generator, tune: int, subspace: int) -> Chain:
         return Chain(self._target(), rng, tune, subspace, self.graph.gradient if self.graph else None)
@@ -169,15 +166,16 @@ class _TermStep:
             chain.current.state[0] = state
             if scalars:
                 chain.current.intercept[0] = scalars[0] - offset
-            if len(scalars) > 1:
-                chain.current.scale[0] = np.exp(scalars[1])
+            for field, value in zip((chain.current.scale, chain.current.shape), scalars[1:], strict=False):
+                field[0] = np.exp(value)
         if graph:
             CALLBACKS[chain.target.loss.callback] = chain.callback(graph.logp)
         try:
             draw = chain.advance(1, thin)
         finally:
             CALLBACKS.pop(chain.target.loss.callback, None)
-        new = draw.state[0], np.asarray(draw.intercept[0] + offset), np.asarray(np.log(draw.scale[0]))
+        noise = (np.asarray(np.log(field[0])) for field in (draw.scale, draw.shape)[: max(len(self.names) - 2, 0)])
+        new = draw.state[0], np.asarray(draw.intercept[0] + offset), *noise
         return point | dict(zip(self.names, new, strict=False)), draw
 
 

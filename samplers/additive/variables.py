@@ -1,6 +1,5 @@
 """The PyTensor side of a term: the state's random variable, and the Ops for its density and for the function."""
 
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -22,22 +21,24 @@ from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.random.variable import shared_rng
 from pytensor.tensor.variable import TensorVariable
 
-from .design import Design
-from .jit import Floats
-from .losses import Loss
-from .prior import ModelLaw, Prior
-from .state import draw_state, log_density, starting_state, term_values
+from ..caching import cached_njit, source_digest
+from .kernels.design import Design
+from .kernels.jit import KERNELS, Floats
+from .kernels.losses import Loss
+from .kernels.prior import Prior
+from .kernels.state import Coding, log_density, starting_state, term_values
+from .law import ModelLaw
 
 
 class _KernelOp(Op):
     """An Op that applies a compiled function to a state and to the arrays of a record."""
 
-    __props__ = ("slots", "classes")
+    __props__ = ("settings",)
     kernel: Callable[..., Any]
     ndim: int
 
-    def __init__(self, slots: int, classes: int) -> None:
-        self.slots, self.classes = slots, classes
+    def __init__(self, *settings: int) -> None:
+        self.settings = tuple(map(int, settings))
 
     def make_node(self, *inputs: Any) -> Apply:
         return Apply(
@@ -45,7 +46,7 @@ class _KernelOp(Op):
         )
 
     def perform(self, node: Apply, inputs: Sequence[Any], output_storage: list[list[Any]]) -> None:
-        output_storage[0][0] = _compiled(type(self).kernel)(self.slots, self.classes, inputs[0], tuple(inputs[1:]))
+        output_storage[0][0] = _compiled(type(self).kernel)(self.settings, inputs[0], tuple(inputs[1:]))
 
     def pullback(self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
         return [grad_undefined(self, index, x) for index, x in enumerate(inputs)]
@@ -53,17 +54,23 @@ class _KernelOp(Op):
 
 @cache
 def _compiled(kernel: Callable[..., Any]) -> Callable[..., Any]:
-    return numba.njit(cache=True, error_model="numpy")(kernel)
+    return cached_njit(kernel, KERNELS, error_model="numpy")
 
 
 class TermValues(_KernelOp):
-    """The additive function at each row, from the state and the fields of a `Design`."""
+    """The additive function at each row, from the state and the fields of a `Design`.
+
+    Its settings are the slots, the classes, whether there are pairs, and whether to add what is new to the rows.
+    """
 
     ndim = 1
 
     @staticmethod
-    def kernel(slots: int, classes: int, state: Floats, fields: tuple) -> Floats:
-        return term_values(state, Design(*fields), slots, classes)
+    def kernel(settings: tuple, state: Floats, fields: tuple) -> Floats:
+        (slots, classes, has_pairs, with_novelty), design = settings, Design(*fields)
+        covariates = len(design.layout)
+        coding = Coding(slots, classes, covariates, covariates + has_pairs * covariates**2)
+        return term_values(state, design, coding, with_novelty > 0)
 
     def infer_shape(self, *arguments: Any) -> list[Any]:
         input_shapes = arguments[-1]
@@ -74,21 +81,20 @@ class _LogDensity(_KernelOp):
     ndim = 0
 
     @staticmethod
-    def kernel(slots: int, classes: int, state: Floats, fields: tuple) -> Floats:
-        return np.asarray(log_density(state, Prior(*fields), slots))
+    def kernel(settings: tuple, state: Floats, fields: tuple) -> Floats:
+        return np.asarray(log_density(state, Prior(*fields), settings[0]))
 
 
 @register_funcify_default_op_cache_key(_KernelOp)
 def _compile_kernel_op(op: _KernelOp, node: Apply, **kwargs: Any) -> tuple[Callable[..., Any], int]:
-    kernel, slots, classes = _compiled(type(op).kernel), op.slots, op.classes
+    kernel, settings = _compiled(type(op).kernel), op.settings
 
     @numba_njit
     def apply(state: Floats, *fields: Any) -> Floats:
-        return kernel(slots, classes, state, fields)
+        return kernel(settings, state, fields)
 
     # PyTensor's disk cache must not go on serving a kernel whose source has changed.
-    sources = [Path(__file__).with_name(f"{name}.py") for name in ("design", "jit", "prior", "state", "variables")]
-    return apply, zlib.crc32(b"".join(source.read_bytes() for source in sources))
+    return apply, source_digest(Path(__file__), KERNELS)
 
 
 class StateRV(RandomVariable):
@@ -106,13 +112,13 @@ class StateRV(RandomVariable):
 
     def rng_fn(self, rng: np.random.Generator, start: Floats, size: tuple[int, ...] | None) -> Floats:  # pyright: ignore[reportIncompatibleMethodOverride]
         shape = size or start.shape[:-1]
-        return np.reshape([draw_state(self.law, rng) for _ in np.ndindex(shape)], (*shape, -1))
+        return np.reshape([self.law.draw_state(rng) for _ in np.ndindex(shape)], (*shape, -1))
 
 
 @numba_core_rv_funcify.register(StateRV)
 def _compile_state_rv(op: StateRV, node: Apply) -> tuple[Callable[..., Floats], None]:
     def draw(seed: np.integer) -> Floats:
-        return draw_state(op.law, np.random.default_rng(seed))
+        return op.law.draw_state(np.random.default_rng(seed))
 
     @numba.njit
     def random_state(rng: np.random.Generator, start: Floats) -> Floats:
@@ -142,29 +148,30 @@ class State(Continuous):
 @_logprob.register(StateRV)
 def _state_logp(op: StateRV, values: Sequence[TensorVariable], *inputs: Any, **kwargs: Any) -> Any:
     prior = op.law.prior
-    return _LogDensity(prior.slots, len(prior.concentration))(values[0], *prior) - op.law.log_normalizer  # pyright: ignore[reportOperatorIssue]
+    return _LogDensity(prior.slots)(values[0], *prior) - op.law.log_normalizer  # pyright: ignore[reportOperatorIssue]
 
 
 @dataclass(eq=False)
 class KnownLikelihood:
     """Tells the step method that a model's likelihood is a built-in loss, so that the kernel can draw everything.
 
-    It sits on the ``tag`` of the state, the intercept and the scale, and lapses if the model is extended or copied.
+    It sits on the ``tag`` of its variables, and lapses if the model is extended or copied.
+
+    Attributes
+    ----------
+    loss : Loss
+        For the data that the model was built on.
+    read_loss : callable
+        From the design, gives its rows that count and their loss, for the model's data as they are now.
+    variables : list
+        The state and the intercept, then the noise's scale and shape if they are learned.
     """
 
     model: Model
     factors: list[Any]
     loss: Loss
-    response: Any
-    weight: Any
-    power: float
-    state: TensorVariable
-    intercept: TensorVariable
-    scale: TensorVariable | None
-
-    @property
-    def variables(self) -> list[TensorVariable]:
-        return [variable for variable in (self.state, self.intercept, self.scale) if variable is not None]
+    read_loss: Callable[[Design], tuple[Design, Loss]]
+    variables: list[TensorVariable]
 
     @staticmethod
     def of(variable: Any) -> KnownLikelihood | None:

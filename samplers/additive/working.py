@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Floats
+from .kernels.jit import Floats
 
 # The means of the four quarters of a standard normal, scaled to unit variance.
 _NODES = np.array([-1.37, -0.35, 0.35, 1.37])

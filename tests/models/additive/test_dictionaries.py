@@ -4,7 +4,7 @@ from fits import problem, quick_fit, truth
 
 from pacbayes.models import Dictionary, Splines, Trigonometric
 from pacbayes.models.additive.columns import damp_rare_values, fit_design
-from pacbayes.samplers.additive.design import evaluate_blocks
+from pacbayes.samplers.additive.kernels.design import evaluate_blocks
 
 rng = np.random.default_rng(0)
 

@@ -6,7 +6,7 @@ from pacbayes.models.additive.families import Family
 from pacbayes.models.additive.regression import build_regression
 from pacbayes.samplers.additive import products
 from pacbayes.samplers.additive.chain import Chain
-from pacbayes.samplers.additive.losses import loss_gradient
+from pacbayes.samplers.additive.kernels.losses import loss_gradient
 
 OPTIONS = dict.fromkeys(["alpha", "beta", "dictionary", "max_size", "forced"])
 

@@ -13,7 +13,7 @@ from pacbayes.models.additive.families import Family
 from pacbayes.models.additive.regression import build_regression
 from pacbayes.samplers import SubspaceCarlinChib
 from pacbayes.samplers.additive.chain import Chain
-from pacbayes.samplers.additive.sweep import join_draws
+from pacbayes.samplers.additive.kernels.sweep import join_draws
 
 rng = np.random.default_rng(0)
 X = rng.uniform(-1, 1, (80, 120))

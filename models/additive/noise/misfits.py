@@ -1,0 +1,144 @@
+"""Tests of whether the data contradict the likelihood. A family lists those that apply to it.
+
+A test fails only on evidence that clean data give in about 1 fit of 500, and only if the misfit is large enough to
+mislead selection or intervals. It returns its figures then, and otherwise None.
+"""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from scipy import stats
+
+from ...tables.schema import list_names
+from .residuals import Residuals
+from .tails import Tails
+
+FIRM_CHANCE = 0.002
+FEWEST_ROWS = 30
+_FIRM_SCORE = 3.3
+_LEAST_TAIL_GAIN, _MOST_DEGREES = 6.0, 6.0
+_LEAST_SPREAD_RATIO = 1.4
+_GROUPS = 8
+
+
+def _outliers(residuals: Residuals) -> str | None:
+    rows = np.sort(residuals.rows[residuals.outliers]).tolist()
+    return f"y is far from all the other residuals in rows {list_names(rows)}." if rows else None
+
+
+def has_heavy_tails(tails: Tails) -> bool:
+    return tails.gain > _LEAST_TAIL_GAIN and tails.degrees <= _MOST_DEGREES
+
+
+def _tails(residuals: Residuals) -> str | None:
+    if residuals.heap is not None or len(residuals.outliers) or not has_heavy_tails(residuals.tails):
+        return None
+    return f"The residuals have heavy tails, like Student's with {residuals.tails.degrees:g} degrees of freedom."
+
+
+def _heap(residuals: Residuals) -> str | None:
+    if residuals.heap is None or residuals.regression.likelihood.capped:
+        return None
+    sizes = np.abs(residuals.errors)
+    if sizes.max() < 1.5 * max(np.median(sizes[~residuals.heap]), 3):
+        return None
+    share = np.average(residuals.heap, weights=residuals.weight)
+    return f"{share:.0%} of y is one value, and single rows lie up to {sizes.max():.0f} standard deviations out."
+
+
+def _spread(residuals: Residuals) -> str | None:
+    # Within a heap, the size of an error is just the fitted value's distance from it.
+    if residuals.regression.likelihood.spread and residuals.heap is not None:
+        return None
+    evidence, is_location = residuals.spread_evidence, residuals.family.is_location
+    rows = slice(None) if is_location else residuals.copies
+    errors = residuals.errors if is_location else residuals.scores.mean(axis=0)
+    guides = {
+        "the fitted value": (evidence.guide_chance, residuals.fitted),
+        repr(residuals.posterior.name_of(evidence.column)): (evidence.column_chance, None),
+    }
+    for name, (chance, guide) in guides.items():
+        guide = residuals.design.columns[evidence.column] if guide is None else guide
+        if chance < FIRM_CHANCE:
+            sizes = [np.abs(errors[part]).mean() for part in np.array_split(np.argsort(guide[rows], kind="stable"), 5)]
+            if (ratio := max(sizes) / (min(sizes) + 1e-300)) > _LEAST_SPREAD_RATIO:
+                return f"The size of the residuals changes {ratio:.1f}-fold with {name}."
+    return None
+
+
+def _serial(residuals: Residuals) -> str | None:
+    found, likelihood = residuals.persistence(), residuals.regression.likelihood
+    if found is None or found.chance > FIRM_CHANCE:
+        return None
+    is_large = residuals.family.is_location and likelihood.temper == 1 and found.correlation > 0.3
+    if not (is_large or found.inflation * likelihood.temper > 1.3):
+        return None
+    return f"The residuals of successive rows have a correlation of {found.correlation:.2f}."
+
+
+def _dispersion(residuals: Residuals) -> str | None:
+    variance = float(np.median(np.mean(residuals.scores**2, axis=1)))
+    if variance < max(1 + _FIRM_SCORE * np.sqrt(2 / len(residuals.copies)), 1.15):
+        return None
+    return f"The residuals have {variance:.1f} times the variance that the family allows."
+
+
+def _extremes(residuals: Residuals) -> str | None:
+    sizes = np.median(np.abs(residuals.scores), axis=0)
+    rows = np.unique(residuals.rows[residuals.copies[sizes > stats.norm.isf(1e-4 / len(sizes))]]).tolist()
+    return f"The family all but rules out y in rows {list_names(rows)}." if rows else None
+
+
+def _zeros(residuals: Residuals) -> str | None:
+    rows, draws = residuals.copies, slice(None, None, 20)
+    law = residuals.family.law(residuals.predictor[draws, rows], residuals.scale[draws, rows], None)
+    chances, seen = law.pmf(0).mean(axis=0), np.count_nonzero(residuals.y[rows] == 0)
+    excess = seen - chances.sum()
+    if excess < max(_FIRM_SCORE * np.sqrt(chances @ (1 - chances)) + 1, 0.03 * len(rows)):
+        return None
+    return f"{seen / len(rows):.0%} of y is 0, where the fit expects {chances.mean():.0%}."
+
+
+def _coverage(residuals: Residuals) -> str | None:
+    if residuals.regression.likelihood.calibration:
+        return None
+    beyond = np.stack([residuals.scores < stats.norm.ppf(0.05), residuals.scores > stats.norm.isf(0.05)])
+    below, above = np.median(beyond.mean(axis=2), axis=1)
+    if max(below, above) < 0.05 + max(_FIRM_SCORE * np.sqrt(0.0475 / len(residuals.copies)), 0.03):
+        return None
+    return f"{below:.0%} of y lies below the 90% intervals and {above:.0%} above."
+
+
+def _calibration(residuals: Residuals) -> str | None:
+    groups = np.array_split(np.argsort(residuals.fitted[residuals.copies], kind="stable"), _GROUPS)
+    means, sizes = np.array([residuals.scores[:, rows].mean(axis=1) for rows in groups]), list(map(len, groups))
+    gap = np.abs(means.mean(axis=1)).max()
+    if gap < 0.15 or np.median(sizes @ means**2) < stats.chi2.isf(FIRM_CHANCE, _GROUPS):
+        return None
+    return f"Among rows with like predictions, y is off by up to {gap:.2f} standard deviations on average."
+
+
+_TESTS: dict[str, Callable[[Residuals], str | None]] = {
+    "outliers": _outliers,
+    "tails": _tails,
+    "heap": _heap,
+    "spread": _spread,
+    "serial": _serial,
+    "dispersion": _dispersion,
+    "extremes": _extremes,
+    "zeros": _zeros,
+    "coverage": _coverage,
+    "calibration": _calibration,
+}
+
+
+def find_misfits(residuals: Residuals, names: Iterable[str] | None = None) -> dict[str, str]:
+    """The figures of each test that fails, by its name. By default, the tests are all of the family's."""
+    if residuals.is_noiseless or residuals.family.caveat:
+        return {}
+    names = [
+        name
+        for name in names or residuals.family.remedies
+        if len(residuals.copies) >= FEWEST_ROWS or name == "outliers"
+    ]
+    return {name: figures for name in names if (figures := _TESTS[name](residuals))}

@@ -1,0 +1,94 @@
+"""Which pairs a term may have, and the margins of which they are products."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ...samplers.additive.kernels import design as fields
+from ...samplers.additive.kernels.design import Design
+from ...samplers.additive.kernels.jit import Floats, add_multiple, entry, weighted_dot
+from ...samplers.additive.kernels.pairs import MOST_DEGREE, MOST_LEVELS, OF_MISSING, OF_ONE, fill_margins
+from ..tables.schema import Schema, list_names
+from .priors import PairPrior
+
+# Past this, a state's codes would no longer be whole numbers in double precision.
+MOST_PAIRED_COLUMNS = 1_000_000
+# A margin that barely varies over the training rows is not blown up to unit variance between them.
+_LEAST_VARIANCE = 0.3
+
+
+def read_interactions(interactions: Any, schema: Schema, is_table: bool) -> PairPrior | None:
+    """The prior on pairs for True, False, "auto" or a list of pairs of names."""
+    is_possible = is_table and len(schema.names) <= MOST_PAIRED_COLUMNS
+    if isinstance(interactions, str) and interactions == "auto":
+        interactions = is_possible
+    if isinstance(interactions, bool | np.bool_):
+        allowed = [] if interactions else None
+    else:
+        allowed = sorted({_read_pair(pair, schema) for pair in _listed(interactions, interactions)}) or None
+    if allowed is not None and not is_possible:
+        raise ValueError(f"`interactions` needs X to be a table of at most {MOST_PAIRED_COLUMNS:,} columns.")
+    return None if allowed is None else PairPrior([list(pair) for pair in allowed])
+
+
+def _listed(items: Any, given: Any) -> list[Any]:
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        raise ValueError(
+            f"`interactions` must be 'auto', True, False or a list of pairs of columns, and has {given!r}."
+        )
+    return list(items)
+
+
+def _read_pair(pair: Any, schema: Schema) -> tuple[int, ...]:
+    positions = schema.positions(_listed(pair, pair), "interactions")
+    if len(positions) != 2 or positions[0] == positions[1]:
+        raise ValueError(f"Each of `interactions` must be two different columns, not {pair!r}.")
+    return tuple(sorted(positions))
+
+
+def fit_margins(design: Design, weight: Floats, pairs: PairPrior, names: list[str]) -> Design:
+    """The design, with margins for the covariates that may pair."""
+    layout = design.layout.copy()
+    is_category, indicators = layout[:, fields.FORM] == fields.CATEGORY, layout[:, fields.INDICATORS]
+    curves = np.where(is_category, 0, fields.block_widths(layout) - indicators)
+    levels = np.where(indicators == 2, 1, np.minimum(indicators, MOST_LEVELS))
+    counts = np.where(is_category, levels, np.minimum(curves + indicators, MOST_DEGREE))
+    if pairs.allowed:
+        named = np.unique(pairs.allowed)
+        if empty := [names[position] for position in named if counts[position] == 0]:
+            raise ValueError(f"`interactions` has {list_names(empty)}, which is constant or an identifier.")
+        counts *= np.isin(np.arange(len(counts)), named)
+    layout[:, fields.MARGINS] = counts
+
+    # Before they are made orthonormal: the polynomials at about unit variance, with "is missing" after the first.
+    plain = np.eye(MOST_DEGREE, OF_ONE + 1) * np.sqrt(2 * np.arange(1, MOST_DEGREE + 1) + 1)[:, None]
+    missing = 2 * np.eye(1, OF_ONE + 1, OF_MISSING)
+    starts = np.array([plain, np.vstack([plain[:1], missing, plain[1:-1]]), np.vstack([missing, plain[:-1]])])
+    design = design._replace(layout=layout, margins=starts[np.where(is_category, 0, indicators * (1 + (curves == 0)))])
+    _orthonormalize(design, weight / weight.sum())
+    return design
+
+
+@entry
+def _orthonormalize(design: Design, share: Floats) -> None:
+    rows = len(share)
+    values, raw, ones = np.empty((MOST_DEGREE, rows)), np.empty((MOST_DEGREE + 1, rows)), np.ones(rows)
+    variances = np.empty(MOST_DEGREE)
+    for covariate in range(len(design.layout)):
+        count, mixing = design.layout[covariate, fields.MARGINS], design.margins[covariate]
+        if count == 0 or design.layout[covariate, fields.FORM] == fields.CATEGORY:
+            continue
+        fill_margins(design, covariate, 0, rows, values[:count], raw)
+        for margin in range(count):
+            mean = weighted_dot(share, values[margin], ones)
+            add_multiple(values[margin], -mean, ones)
+            mixing[margin, OF_ONE] -= mean
+            for earlier in range(margin):
+                slope = weighted_dot(share, values[margin], values[earlier]) / variances[earlier]
+                add_multiple(values[margin], -slope, values[earlier])
+                add_multiple(mixing[margin], -slope, mixing[earlier])
+            variances[margin] = weighted_dot(share, values[margin], values[margin]) + 1e-9
+        for margin in range(count):
+            for part in range(OF_ONE + 1):
+                mixing[margin, part] /= np.sqrt(max(variances[margin], _LEAST_VARIANCE))

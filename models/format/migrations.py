@@ -1,0 +1,59 @@
+"""Read formats 1 and 2 as format 3. A fit keeps the prior and the predictions that it had."""
+
+from typing import Any
+
+import numpy as np
+
+from . import VERSION
+
+_NO_NOISE_MODEL = {
+    "weight_kind": "counts",
+    "has_offset": False,
+    "spread": None,
+    "autocorrelation": 0.0,
+    "temper": 1.0,
+    "left_out": [],
+    "capped": [],
+    "calibration": None,
+}
+_SCALES = "offset", "intercept_sd", "scale_floor", "scale_spread", "unit"
+# Format 2 wrote these out where the user had left a slab's classes at their default.
+_FORMER_DEFAULT_CLASSES = [
+    [0.2, 0.0, 1.0, 1.0, 1.0],
+    [0.55, 0.0, 1.0, 1.0, 1.0],
+    [0.2, 3.0, 3.0, 0.5, 0.0],
+    [0.4, 3.0, 3.0, 0.5, 0.0],
+    [0.5, 3.0, 1.5, 0.5, 0.0],
+    [0.2, 1.0, 12.0, 0.05, 0.0],
+    [12.0, 4.0, 1.0, 0.03, 0.3],
+]
+
+
+def upgrade_description(
+    version: int, fields: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Formats 1 and 2 both mark a term's description as version 1."""
+    if version == VERSION:
+        return fields, arrays
+    old, covariates = fields["regression"], len(arrays["layout"])
+    likelihood = old and _NO_NOISE_MODEL | {
+        "family": old["family"],
+        "scales": dict(zip(_SCALES, old["scales"], strict=True)),
+    }
+    fields = fields | {"schema": fields["schema"] | {"times": {}}, "pair_prior": None, "likelihood": likelihood}
+    # No margins, and nothing added at new values.
+    return fields, arrays | {
+        "layout": np.pad(arrays["layout"], ((0, 0), (0, 2))),
+        "knots": np.zeros((covariates, 17)),
+        "margins": np.zeros((covariates, 1, 1)),
+        "stamp": np.zeros(1),
+    }
+
+
+def upgrade_parameters(version: int, parameters: dict[str, Any]) -> dict[str, Any]:
+    if version == VERSION:
+        return parameters
+    prior = parameters["prior"]
+    if prior and prior.get("classes") == _FORMER_DEFAULT_CLASSES:
+        prior = prior | {"classes": None}
+    return parameters | {"prior": prior, "interactions": False}

@@ -1,0 +1,40 @@
+"""The kinds of effect that the default prior expects."""
+
+from typing import NamedTuple
+
+
+class SlabClass(NamedTuple):
+    """One kind of effect.
+
+    Coefficient k has the standard deviation ``scale * size / (1 + ((k - 1) / knee)**2) ** (decay / 2)``.
+
+    Attributes
+    ----------
+    size, decay, knee : float
+    weight : float
+        The class's Dirichlet concentration.
+    linear : float
+        The prior probability of order 1, unless `beta` is given.
+    """
+
+    size: float
+    decay: float = 0.0
+    knee: float = 1.0
+    weight: float = 1.0
+    linear: float = 0.0
+
+
+DEFAULT_CLASSES = (
+    SlabClass(0.2, linear=1.0, weight=1.0),
+    SlabClass(0.55, linear=1.0, weight=1.0),
+    SlabClass(0.2, decay=3.0, knee=3.0, weight=0.5),
+    SlabClass(0.4, decay=3.0, knee=3.0, weight=0.5),
+    SlabClass(0.5, decay=3.0, knee=1.5, weight=0.5),
+    SlabClass(0.2, decay=1.0, knee=12.0, weight=0.05),
+    SlabClass(12.0, decay=4.0, knee=1.0, weight=0.03, linear=0.3),
+)
+PAIR_CLASSES = (
+    SlabClass(0.06, decay=1.5, knee=1.5, weight=1.0, linear=0.3),
+    SlabClass(0.15, decay=1.5, knee=1.5, weight=1.0, linear=0.3),
+    SlabClass(0.35, decay=2.0, knee=1.5, weight=0.5, linear=0.3),
+)

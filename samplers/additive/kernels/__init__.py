@@ -1,0 +1,1 @@
+"""The compiled code, and the records that it reads."""

@@ -1,0 +1,193 @@
+"""The weights A_k of the models next to the current one, relative to its own.
+
+Each pseudo-prior is its model's own Gaussian conditional, so A_k is the model's prior times its evidence.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .factor import INTERCEPT, Active, Candidate, append, block_evidence, dimension, factorize, place_of, project
+from .jit import Floats, Integers, inlined, inner
+from .pairs import parents
+from .prior import (
+    Prior,
+    block_shape,
+    class_chances,
+    count_partners,
+    count_possible_pairs,
+    function_precision,
+    log_pair_prior,
+)
+from .workspace import PRECISION, Workspace
+
+# exp(-40) vanishes beside 1 in double precision.
+_NEGLIGIBLE = 40.0
+
+
+class Neighbour(NamedTuple):
+    """One model drawn from a neighbourhood in proportion to its weight, and the log of the weights' sum."""
+
+    log_total: float
+    log_weight: float
+    block: int
+    order: int
+    slab: int
+
+
+@inlined
+def has_intercept(active: Active) -> bool:
+    return active.length[0] > 0 and active.block[0] == INTERCEPT
+
+
+@inner
+def count_pairs_of(active: Active, covariates: int, covariate: int) -> int:
+    """The active pairs that hold a covariate."""
+    count = 0
+    for block in active.block[: active.length[0]]:
+        if block >= covariates:
+            first, second = parents(covariates, block)
+            count += first == covariate or second == covariate
+    return count
+
+
+@inlined
+def set_ridge(candidate: Candidate, prior: Prior, base: int, slab: int, width: int) -> None:
+    for function in range(width):
+        candidate.ridge[function] = function_precision(prior, base, slab, function)
+
+
+@inner
+def _log_entry_odds(active: Active, prior: Prior, class_chance: Floats, block: int) -> float:
+    """The prior log odds for a block, given the others, before its class and order. Also fills `class_chance`."""
+    optional, pairs, is_in, blocks = 0, 0, False, active.block[: active.length[0]]
+    for slab in range(len(class_chance)):
+        class_chance[slab] = 0.0
+    for place in range(has_intercept(active), len(blocks)):
+        if blocks[place] == block:
+            is_in = True
+            continue
+        class_chance[active.slab[place]] += 1
+        if blocks[place] < len(prior.base):
+            optional += 1 - prior.forced[blocks[place]]
+        else:
+            pairs += 1
+    class_chances(prior, class_chance)
+    possible = count_possible_pairs(prior, blocks) if len(prior.log_pairs) > 2 else 0
+    if block >= len(prior.base):
+        return log_pair_prior(prior, possible, pairs + 1) - log_pair_prior(prior, possible, pairs)
+    odds = 0.0 if prior.forced[block] else prior.log_size[optional + 1] - prior.log_size[optional]
+    if prior.margins[block] != 0:
+        partners = count_partners(prior, blocks, block)
+        without = possible - partners * is_in
+        # Only an adjust takes a covariate from under its pairs, and there the odds cancel.
+        if without >= pairs:
+            odds += log_pair_prior(prior, without + partners, pairs) - log_pair_prior(prior, without, pairs)
+    return odds + prior.log_weight[block]
+
+
+@inlined
+def _log_shape_odds(prior: Prior, base: int, top: int, order: int, slab: int, others: int) -> float:
+    """The prior log weight of an order, beside `others` coefficients."""
+    ball = prior.log_dimension[others + base + order - 1] - prior.log_dimension[others]
+    return prior.log_order[top, slab, order] + ball
+
+
+@inner
+def weigh_block(work: Workspace, block: int, reach: int, rng: np.random.Generator) -> Neighbour:
+    """Weigh every way to add a block at an order of at most `reach`. It becomes the candidate."""
+    active, prior, candidate, log_mass = work.active, work.prior, work.candidate, work.log_mass
+    entry_odds = _log_entry_odds(active, prior, work.class_chance, block)
+    if entry_odds == -np.inf:
+        return Neighbour(-np.inf, -np.inf, block, 0, 0)
+    base, top = block_shape(prior, block)
+    reach, extra, split = min(reach, top), base - 1, len(prior.concentration)
+    first_class, last_class = (0, split) if block < len(prior.base) else (split, len(log_mass))
+    project(candidate, active, work.products, work.design, work.scalars[PRECISION], block, extra + reach)
+    others, peak = dimension(active) - has_intercept(active), -np.inf
+    for slab in range(first_class, last_class):
+        orders = reach
+        while orders > 1 and prior.log_order[top, slab, orders] == -np.inf:
+            log_mass[slab, orders] = -np.inf
+            orders -= 1
+        set_ridge(candidate, prior, base, slab, extra + orders)
+        factorize(candidate, extra + orders)
+        class_odds = entry_odds + math.log(work.class_chance[slab])
+        for order in range(1, orders + 1):
+            shape_odds = _log_shape_odds(prior, base, top, order, slab, others)
+            log_mass[slab, order] = class_odds + shape_odds + candidate.evidence[extra + order - 1]
+            peak = max(peak, log_mass[slab, order])
+    # The choice stands until the running total passes `limit`, which takes fewer random numbers than a test at each.
+    total, limit, chosen_order, chosen_slab = 0.0, 0.0, 1, first_class
+    for slab in range(first_class, last_class):
+        for order in range(1, reach + 1):
+            if log_mass[slab, order] < peak - _NEGLIGIBLE:
+                continue
+            total += math.exp(log_mass[slab, order] - peak)
+            if total > limit:
+                chosen_order, chosen_slab, limit = order, slab, total / rng.random()
+    log_total = peak + math.log(total)
+    return Neighbour(log_total, log_mass[chosen_slab, chosen_order], block, chosen_order, chosen_slab)
+
+
+@inner
+def enter(work: Workspace, block: int, order: int, slab: int, is_candidate: bool, rng: np.random.Generator) -> None:
+    """Add a block to the model."""
+    base = block_shape(work.prior, block)[0]
+    width = base + order - 1
+    if not is_candidate:
+        project(work.candidate, work.active, work.products, work.design, work.scalars[PRECISION], block, width)
+    set_ridge(work.candidate, work.prior, base, slab, width)
+    factorize(work.candidate, width)
+    append(work.active, work.candidate, block, order, slab, width, rng)
+
+
+@inner
+def log_odds_of(work: Workspace, place: int) -> float:
+    """The log weight of the model over that of the model without the block at `place`."""
+    active, prior = work.active, work.prior
+    block, order, slab = active.block[place], active.order[place], active.slab[place]
+    base, top = block_shape(prior, block)
+    width = base + order - 1
+    odds = _log_entry_odds(active, prior, work.class_chance, block)
+    odds += math.log(work.class_chance[slab])
+    odds += _log_shape_odds(prior, base, top, order, slab, dimension(active) - has_intercept(active) - width)
+    set_ridge(work.candidate, prior, base, slab, width)
+    return odds + block_evidence(active, place, work.candidate)
+
+
+@inner
+def _pool(kept: Neighbour, new: Neighbour, rng: np.random.Generator) -> Neighbour:
+    """The draw from the union of two neighbourhoods."""
+    if kept.log_total == -np.inf:
+        return new
+    log_total = np.logaddexp(kept.log_total, new.log_total)
+    chosen = new if rng.random() < math.exp(new.log_total - log_total) else kept
+    return Neighbour(log_total, chosen.log_weight, chosen.block, chosen.order, chosen.slab)
+
+
+@inner
+def weigh_additions(work: Workspace, subspace: Integers, reach: int, rng: np.random.Generator) -> Neighbour:
+    """The models with one more of the subspace's covariates."""
+    pooled = Neighbour(-np.inf, -np.inf, 0, 0, 0)
+    for index in range(len(subspace)):
+        covariate = subspace[index]
+        if work.prior.max_order[covariate] > 0 and place_of(work.active, covariate) < 0:
+            pooled = _pool(pooled, weigh_block(work, covariate, reach, rng), rng)
+    return pooled
+
+
+@inner
+def weigh_deletions(work: Workspace, subspace: Integers, reach: int, rng: np.random.Generator) -> Neighbour:
+    """The models with one fewer of the subspace's covariates."""
+    active, prior, pooled = work.active, work.prior, Neighbour(-np.inf, -np.inf, 0, 0, 0)
+    for index in range(len(subspace)):
+        covariate = subspace[index]
+        place = place_of(active, covariate)
+        if place < 0 or prior.forced[covariate] or active.order[place] > reach:
+            continue
+        if count_pairs_of(active, len(prior.base), covariate) == 0:
+            odds = log_odds_of(work, place)
+            pooled = _pool(pooled, Neighbour(-odds, -odds, covariate, active.order[place], active.slab[place]), rng)
+    return pooled
