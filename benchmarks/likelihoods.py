@@ -108,8 +108,8 @@ def _other_losses(name: str, rep: int) -> dict[str, float]:
     skewed = split._replace(y=function(split.X) + rng.exponential(noise, rows))
     quantile = default_fit(skewed, family="quantile", quantile=0.9).predict(split.X_test)
     return {
-        "gaussian, clean": error(default_fit(split), split),
-        "gaussian, outliers": error(default_fit(spoiled), split),
+        "gaussian, clean": error(default_fit(split, family="gaussian"), split),
+        "gaussian, outliers": error(default_fit(spoiled, family="gaussian"), split),
         "student_t, outliers": error(default_fit(spoiled, family="student_t"), split),
         "share below the 0.9 quantile": np.mean(split.target + rng.exponential(noise, len(quantile)) < quantile),
     }

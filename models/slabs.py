@@ -31,10 +31,12 @@ DEFAULT_CLASSES = (
     SlabClass(0.4, decay=3.0, knee=3.0, weight=0.5),
     SlabClass(0.5, decay=3.0, knee=1.5, weight=0.5),
     SlabClass(0.2, decay=1.0, knee=12.0, weight=0.05),
+    SlabClass(0.07, decay=0.7, knee=3.0, weight=0.3),
     SlabClass(12.0, decay=4.0, knee=1.0, weight=0.03, linear=0.3),
 )
+# A weak and rough surface, a modest one, and a strong and smooth one.
 PAIR_CLASSES = (
-    SlabClass(0.06, decay=1.5, knee=1.5, weight=1.0, linear=0.3),
-    SlabClass(0.15, decay=1.5, knee=1.5, weight=1.0, linear=0.3),
-    SlabClass(0.35, decay=2.0, knee=1.5, weight=0.5, linear=0.3),
+    SlabClass(0.04, decay=0.3, knee=2.0, weight=1.0, linear=0.05),
+    SlabClass(0.1, decay=1.0, knee=2.0, weight=1.0, linear=0.2),
+    SlabClass(0.3, decay=2.0, knee=1.5, weight=0.5, linear=0.3),
 )

@@ -20,4 +20,4 @@ def _fork_by_default(mp_ctx: Any, **options: Any) -> Any:
 
 
 if sys.platform == "linux":
-    vars(mcmc)["_initialize_multiprocessing_context"] = _fork_by_default
+    mcmc._initialize_multiprocessing_context = _fork_by_default  # pyright: ignore[reportPrivateImportUsage]

@@ -30,7 +30,7 @@ def worst_error(trace, exact, term=None):
         "coef_mean": coefficients,
         "coef_second_moment": coefficients**2,
     }
-    observed |= {name: trace.posterior[name].to_numpy() for name in ("intercept", "sigma") if name in exact}
+    observed |= {name: trace.posterior[name].to_numpy() for name in ("intercept", "sigma", "nu") if name in exact}
     worst = 0.0
     for name, draws in observed.items():
         draws = np.moveaxis(draws.astype(float).reshape(*draws.shape[:2], -1), -1, 0)

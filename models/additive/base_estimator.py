@@ -102,7 +102,8 @@ class SparseAdditiveEstimator(BaseEstimator):
         return regression_model(read_regression(self.idata_))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name not in ("model_", "_posterior")}
+        state: Any = super().__getstate__()
+        return {name: value for name, value in state.items() if name not in ("model_", "_posterior")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

@@ -15,11 +15,17 @@ _CHUNK_VALUES = 2**22
 
 
 def fit_design(
-    values: Floats, weight: Floats, levels: dict[int, int], dictionary: AnyDictionary, limits: Integers | None = None
+    values: Floats,
+    weight: Floats,
+    levels: dict[int, int],
+    dictionary: AnyDictionary,
+    limits: Integers | None = None,
+    compress: bool = False,
 ) -> Design:
     """The design for encoded (n, p) `values`. `levels` gives each categorical column's number of levels.
 
-    `limits` gives each column's number of functions, where that is not the whole dictionary.
+    `limits` gives each column's number of functions, where that is not the whole dictionary. With
+    `compress`, a warped column has only functions of its warped value, and not x itself.
 
     Ranges and warps depend only on each column's distinct values, and moments are weighted, so a row of weight w acts
     as w copies of it.
@@ -65,7 +71,9 @@ def fit_design(
     mixing = np.zeros((covariates, 3, len(table)))
     mixing[:, fields.OF_TABLE] = 1
     if dictionary.adapts:
-        mixing[:, [fields.OF_TABLE, fields.OF_LINE], 0] = 0, 1
+        layout[:, fields.LAG] *= not compress
+        has_line = (layout[:, fields.LAG] > 0) | (mapping[:, fields.WARP_RATE] == 0)
+        mixing[has_line, : fields.CONSTANT, 0] = 0, 1
     design = Design(values, layout, mapping, mixing, table, np.concatenate(shares), knots, *_unpaired(covariates))
     design = with_values(design, values)
     _normalize(design, weight, dictionary.adapts)
@@ -189,8 +197,8 @@ def _normalize(design: Design, weight: Floats, standardize: bool) -> None:
             mixing[fields.CONSTANT, function] = -mean
             if not standardize:
                 continue
-            # The first curve is the line, standardised by the time that the others need it.
-            slope = dot(weighted, curve) / total if function else 0.0
+            # The first curve is the line, if there is one, standardised by the time that the others need it.
+            slope = dot(weighted, curve) / total if function and mixing[fields.OF_TABLE, 0] == 0 else 0.0
             for row in range(rows):
                 curve[row] -= mean + slope * curves[0, row]
             variance = 0.0

@@ -105,8 +105,10 @@ class SparseAdditiveRegressor(RegressorMixin, SparseAdditiveEstimator):
         is_auto = isinstance(self.family, str) and self.family == "auto"
         family, parts = read_family("gaussian" if is_auto else self.family, quantile=self.quantile, delta=self.delta)
         is_free = is_auto and self.delta is None and not isinstance(self.prior, UniformBall)
-        # An offset and a prior are in y's units, which a logarithm would change.
-        allowed = _NOISE_MODELS | ({"log"} if offset is None and self.prior is None else set())
+        # An offset, a prior and a dictionary are meant for y itself, and not for its logarithm.
+        allowed = _NOISE_MODELS | (
+            {"log"} if offset is None and self.prior is None and self.dictionary is None else set()
+        )
         freedom = Freedom(allowed) if is_free else Freedom(demanded=parts)
         return self._fit(X, one_column(y), sample_weight, offset, family, freedom)
 

@@ -230,7 +230,10 @@ def _scalars(regression: Regression, posterior: Posterior, draws: Draws) -> dict
     else:
         y, shape = regression.observed.response[rows], posterior.shape[:, None]
         chunks = posterior.conditional_chunks(regression, rows)
-        risk = -sum(family.log_likelihood(y[part], *law, shape) @ weight[part] for part, *law in chunks) / weight.sum()
+        risk = (
+            -sum(family.log_likelihood(y[part], mean, scale, shape) @ weight[part] for part, mean, scale in chunks)
+            / weight.sum()
+        )
     learned = {"sigma": (posterior.scale, loss.scale_spread), family.shape.name: (posterior.shape, loss.shape_spread)}
     scalars = {"intercept": posterior.intercept, "risk": risk}
     scalars |= {name: values for name, (values, spread) in learned.items() if spread}

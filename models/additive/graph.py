@@ -53,12 +53,13 @@ def add_term(
 
 
 def _spread(spread: Spread, design: list[Any]) -> Any:
-    guide, columns = (
+    parts: Any = (
         TermValues(part.slots, 1, True, False)(np.array([*part.state, 0.0]), *design)
         for part in (spread.guide, spread.columns)
     )
+    guide, columns = parts
     knots, slopes = np.array(spread.knots), np.diff(spread.levels) / np.diff(spread.knots)
-    by_guide = spread.levels[0] + (pt.clip(guide[:, None] - knots[:-1], 0, np.diff(knots)) * slopes).sum(axis=1)  # pyright: ignore[reportIndexIssue, reportOperatorIssue]
+    by_guide = spread.levels[0] + (pt.clip(guide[:, None] - knots[:-1], 0, np.diff(knots)) * slopes).sum(axis=1)
     return pt.exp(pt.clip(by_guide + columns, *spread.limits))
 
 
@@ -128,8 +129,9 @@ def _given_previous(likelihood: Likelihood, y: Any, weight: Any, predictor: Any,
     if not (carry := likelihood.autocorrelation):
         return predictor, scale
     counted, error = pt.flatnonzero(weight), likelihood.family.transform(y) - predictor
-    narrowing = pt.ones_like(predictor)[counted[1:]].set(np.sqrt(1 - carry**2))  # pyright: ignore[reportIndexIssue]
-    return predictor[counted[1:]].inc(carry * error[counted[:-1]]), scale * narrowing  # pyright: ignore[reportIndexIssue]
+    ones: Any = pt.ones_like(predictor)
+    narrowing = ones[counted[1:]].set(np.sqrt(1 - carry**2))
+    return predictor[counted[1:]].inc(carry * error[counted[:-1]]), scale * narrowing
 
 
 def _log_likelihood(likelihood: Likelihood, weight: Any, y: Any, predictor: Any, scale: Any, shape: Any) -> Any:

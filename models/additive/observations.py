@@ -85,7 +85,7 @@ def weigh(given: Observations, values: Floats, kind: Any, family: Family) -> tup
         raise ValueError(f"`weight_kind` must be 'counts', 'relative', 'precision' or None, not {kind!r}.")
     weight, precision = given.weight, given.precision
     if kind == "precision" and family.has_dispersion:
-        weight, precision = 1.0 * (weight > 0), np.where(weight > 0, weight, 1.0)
+        weight, precision = np.sign(weight), np.where(weight > 0, weight, 1.0)
     groups = group_rows(values, given.response, given.offset, precision)
     first, totals = merge_rows(groups, weight)
     counted, has_continuous_y = weight[weight > 0], is_continuous(given.response[first])
@@ -94,7 +94,8 @@ def weigh(given: Observations, values: Floats, kind: Any, family: Family) -> tup
     if is_ambiguous and has_continuous_y:
         raise ValueError(
             f"sample_weight holds whole numbers with a mean of {counted.mean():,.0f}. Pass weight_kind='relative' if "
-            "they are survey weights, 'precision' if each y is a mean of that many values, or 'counts' if they are copies."
+            "they are survey weights, 'precision' if each y is a mean of that many values, or 'counts' if they are "
+            "copies."
         )
     if repeats and has_continuous_y and kind != "counts":
         warn_user(
@@ -102,15 +103,16 @@ def weigh(given: Observations, values: Floats, kind: Any, family: Family) -> tup
             "weight_kind='counts' if they are separate observations."
         )
         weight = np.zeros(len(weight))
-        weight[first] = totals / merge_rows(groups, 1.0 * (given.weight > 0))[1]
+        weight[first] = totals / merge_rows(groups, np.sign(given.weight))[1]
     elif (
         kind is None
         and (is_ambiguous or repeats > _SUSPECT_REPEATS * len(counted))
         and _has_measurements(values[first])
     ):
         warn_user(
-            f"{len(first):,} distinct rows count as {weight.sum():,.0f} observations. If they come from a join, drop the "
-            "repeats. If their weights come from a survey, pass weight_kind='relative'; if all is well, 'counts'."
+            f"{len(first):,} distinct rows count as {weight.sum():,.0f} observations. If they come from a join, "
+            "drop the repeats. If their weights come from a survey, pass weight_kind='relative'; if all is well, "
+            "'counts'."
         )
     if kind == "relative" or (kind is None and not is_whole):
         # Rounding makes the fit the same to the last bit at any scale.

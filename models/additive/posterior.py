@@ -154,19 +154,19 @@ class Posterior:
         term = function_draws(rows.design, *self.mean)[0] + mean_novelty(rows.design, self.all_blocks, self.states)
         return self.intercept.mean() + rows.offset + term
 
-    def predictor(self, rows: Rows, part: slice = slice(None)) -> Floats:
+    def predictor(self, rows: Rows, part: slice = slice(None), novelty: bool = True) -> Floats:
         """The intercept, the offset and the term, as a (draws, rows) array."""
-        values = function_draws(rows.design, self.all_blocks, self.states, part, novelty=True)
+        values = function_draws(rows.design, self.all_blocks, self.states, part, novelty=novelty)
         values += self.intercept[:, None]
         if rows.offset.any():
             values += rows.offset[part]
         return values
 
-    def predictor_chunks(self, rows: Rows) -> Iterator[tuple[slice, Floats]]:
+    def predictor_chunks(self, rows: Rows, novelty: bool = True) -> Iterator[tuple[slice, Floats]]:
         step = max(_CHUNK_VALUES // len(self), 64)
         for first in range(0, rows.design.rows, step):
             part = slice(first, first + step)
-            yield part, self.predictor(rows, part)
+            yield part, self.predictor(rows, part, novelty)
 
     def reduce(self, rows: Rows, statistic: Callable[[slice, Floats], Floats]) -> Floats:
         """Apply `statistic` to (draws, rows) chunks of the predictor, and join the results along their first axis."""

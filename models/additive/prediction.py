@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
+from ...samplers.additive.kernels.functions import mean_novelty
 from ...samplers.additive.kernels.jit import Floats
 from ..arguments import check_probability
 from ..tables.schema import warn_user
@@ -14,20 +15,25 @@ _PREDICTIVE_DRAWS = 1000
 _HIGHEST_EXCESS = 20.0
 
 
+def _tame(logarithms: Floats, ceiling: Floats) -> Floats:
+    """Above the ceiling, their exponential goes on along its tangent."""
+    return np.minimum(logarithms, ceiling) + np.log1p(np.maximum(logarithms - ceiling, 0))
+
+
 def predict_mean(posterior: Posterior, rows: Rows) -> Floats:
     """The posterior mean of the mean, probability or quantile at each row."""
     likelihood = posterior.known_likelihood
     spread = likelihood.spread_at(rows.design)
     if likelihood.family.is_linear:
         return likelihood.mean(posterior.mean_predictor(rows), posterior.scale.mean(), spread)
-    posterior = posterior.thinned(_PREDICTIVE_DRAWS)
-
-    def average(part: slice, values: Floats) -> Floats:
-        excess = np.maximum(values - rows.offset[part] - likelihood.scales.ceiling, 0)
-        tamed = np.minimum(values, rows.offset[part] + likelihood.scales.ceiling) + np.log1p(excess)
-        return likelihood.mean(tamed, posterior.scale[:, None], spread[part]).mean(axis=0)
-
-    return posterior.reduce(rows, average)
+    posterior, ceiling = posterior.thinned(_PREDICTIVE_DRAWS), rows.offset + likelihood.scales.ceiling
+    is_logarithm, means = np.isfinite(likelihood.scales.ceiling), []
+    # The few draws that follow a trend boldly would make up the whole mean of an exponential, so their mean goes in.
+    trend = mean_novelty(rows.design, posterior.all_blocks, posterior.states) if is_logarithm else 0 * spread
+    for part, values in posterior.predictor_chunks(rows, novelty=not is_logarithm):
+        values = _tame(values + trend[part], ceiling[part]) if is_logarithm else values
+        means.append(likelihood.mean(values, posterior.scale[:, None], spread[part]).mean(axis=0))
+    return np.concatenate(means)
 
 
 def _standard_noise(likelihood: Likelihood, levels: Floats, shape: Floats) -> Floats:

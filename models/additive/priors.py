@@ -172,7 +172,8 @@ def tabulate_prior(
     pairs: PairPrior | None,
 ) -> Prior:
     """The tables of the joint prior π(m, θ), as the sampler reads them."""
-    is_ball, layout = isinstance(prior, UniformBall), design.layout
+    is_ball = isinstance(prior, UniformBall)
+    layout = design.layout
     classes = [_BALL_CLASS] if is_ball else list(prior.classes or ())
     pair_classes = [] if pairs is None else [_BALL_CLASS] if is_ball else list(pairs.classes)
     max_order, is_forced = layout[:, MAX_ORDER].astype(np.int64), np.zeros(len(layout), np.int64)

@@ -142,7 +142,8 @@ def sparse_additive_model(
     -------
     pymc.Model
         Its posterior holds ``f_state``, ``intercept``, ``size``, ``risk`` (R_n, or minus the mean log likelihood for
-        other families), ``sigma`` and ``nu`` if they are learned, ``pairs`` if there can be any, and ``mu`` for up to 5,000 rows.
+        other families), ``sigma`` and ``nu`` if they are learned, ``pairs`` if there can be any,
+        and ``mu`` for up to 5,000 rows.
     """
     if isinstance(family, str) and family == "auto":
         raise ValueError(

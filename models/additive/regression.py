@@ -1,5 +1,6 @@
 """A regression: one term, an intercept and a likelihood. The ready model and the estimators are both built on it."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -90,7 +91,12 @@ def build_regression(
     schema, values = read_covariates(X, slice(None) if given.weight.all() else given.weight > 0)
     observed, groups = weigh(given, values, weight_kind, family)
     (rows, weight), scales = merge_rows(groups, observed.weight), _scales(family, observed, groups)
-    expected = Expectations(family.effective_rows(observed.response[rows], weight), scales.unit, family.slab_classes)
+    expected = Expectations(
+        family.effective_rows(observed.response[rows], weight),
+        scales.unit,
+        family.slab_classes,
+        math.isfinite(scales.ceiling),
+    )
     term = build_term(("f", "X", "row"), schema, values.T.take(rows, axis=-1).T, weight, options, expected)
     likelihood = Likelihood(family, scales, weight_kind, offset is not None)
     return Regression(replace(term, design=with_values(term.design, values)), likelihood, observed, groups)

@@ -48,11 +48,15 @@ class TermOptions(NamedTuple):
 
 
 class Expectations(NamedTuple):
-    """What a term's defaults take from the response: the rows that count, the slab's scale and its classes."""
+    """What a term's defaults take from the response: the rows that count, the slab's scale and its classes.
+
+    Effects that multiply follow a skewed column's logarithm rather than the column, whose exponential would explode.
+    """
 
     rows: float
     unit: float | None
     classes: Sequence[SlabClass]
+    multiplies: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +69,8 @@ class Term:
         Of the term, of its encoded X, and of the rows' dimension.
     given_functions : int
         K if X is an (n, p, K) array of dictionary values, and otherwise 0.
+    compresses : bool
+        As in `fit_design`.
     """
 
     name: str
@@ -80,6 +86,7 @@ class Term:
     max_size: int
     forced: list[int]
     pair_prior: PairPrior | None
+    compresses: bool
 
     @cached_property
     def prior(self) -> Prior:
@@ -125,7 +132,7 @@ class Term:
         limits[list(needed)] = list(needed.values())
         dictionary, values = Splines(int(limits.max())), self.design.columns.take(rows, axis=1).T
         design = _fit_dictionary(
-            self.schema, values, weight, dictionary, self.coefficient_prior, self.pair_prior, limits
+            self.schema, values, weight, dictionary, self.coefficient_prior, self.pair_prior, self.compresses, limits
         )
         if isinstance(self.coefficient_prior, GaussianSlab):
             # The roughest class expects a function to shrink as 1 / k, which would all but rule out many seasons.
@@ -167,10 +174,11 @@ def _fit_dictionary(
     dictionary: AnyDictionary,
     prior: GaussianSlab | UniformBall,
     pairs: PairPrior | None,
+    compress: bool,
     limits: Integers | None = None,
 ) -> Design:
     levels = {position: len(labels) for position, labels in schema.levels.items()}
-    design = fit_design(values, weight, levels, dictionary, limits)
+    design = fit_design(values, weight, levels, dictionary, limits, compress)
     if pairs:
         design = fit_margins(design, weight, pairs, schema.names)
     # A ball is a wall, which the larger coefficient of a damped function would hit.
@@ -190,13 +198,14 @@ def build_term(
     unit, models = prior_unit(prior, expected.unit), model_prior(options.alpha, options.beta, expected.rows)
     max_size = DEFAULT_MAX_SIZE if options.max_size is None else check_count("max_size", options.max_size)
     pairs = read_interactions(options.interactions, schema, values.ndim == 2)
+    compresses = expected.multiplies and options.dictionary is None
     if values.ndim == 3:
         if options.dictionary is not None:
             raise ValueError("`dictionary` does not apply when X is an (n, p, K) array of dictionary values.")
         design, given_functions, dictionary_name = given_design(values), values.shape[2], "given"
     else:
         dictionary = Splines() if options.dictionary is None else resolve_dictionary(options.dictionary)
-        design = _fit_dictionary(schema, values, weight, dictionary, prior, pairs)
+        design = _fit_dictionary(schema, values, weight, dictionary, prior, pairs, compresses)
         models = models._replace(
             copies=find_copies(design) if options.alpha is None else (),
             usual_functions=len(design.table) if options.dictionary is None and options.beta is None else 0,
@@ -212,5 +221,18 @@ def build_term(
     pairs = pairs if np.count_nonzero(design.layout[:, MARGINS]) > 1 else None
     models = models._replace(boldness=boldness)
     return _stamped(
-        Term(*names, schema, design, given_functions, dictionary_name, prior, unit, models, max_size, forced, pairs)
+        Term(
+            *names,
+            schema,
+            design,
+            given_functions,
+            dictionary_name,
+            prior,
+            unit,
+            models,
+            max_size,
+            forced,
+            pairs,
+            compresses,
+        )
     )

@@ -86,7 +86,7 @@ class TermVerdict:
     def misfits(self) -> dict[str, str]:
         return find_misfits(self.residuals) if self.regression else {}
 
-    def monitored(self) -> dict[str, Floats]:
+    def monitored(self) -> dict[str, np.ndarray]:
         """Quantities that mean the same in every draw, as (chain, draw) arrays."""
         posterior = self.posterior
         fitted = posterior.predictor(posterior.training, slice(_MONITORED_ROWS))

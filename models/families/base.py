@@ -163,8 +163,8 @@ def location_scales(values: Floats, weight: Floats, robust_level: float | None =
 
 
 def log_ceiling(y: Floats, offset: Floats) -> float:
-    """Twice the largest rate seen. A few wild draws of a logarithm would otherwise make up the whole of a mean."""
-    return float(np.max(np.log(2 * y[y > 0]) - offset[y > 0])) if y.any() else float(-offset.mean())
+    """The largest rate seen. A few wild draws of a logarithm would otherwise make up the whole of a mean."""
+    return float(np.max(np.log(y[y > 0]) - offset[y > 0])) if y.any() else float(-offset.mean())
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class Poisson(LogLinkFamily):
 
     def scales(self, y: Floats, weight: Floats, offset: Floats) -> Scales:
         centre = np.log(weight @ y + 0.5) - special.logsumexp(offset, b=weight)
-        return Scales(float(centre), 5.0, 1.0, 0.0, 1.0, log_ceiling(y, offset))
+        return Scales(float(centre), 5.0, 1.0, 0.0, 1.0, log_ceiling(2 * y, offset))
 
     def distribution(self, predictor: Any, scale: Any, shape: Any) -> tuple[Any, dict[str, Any]]:
         return pm.Poisson, {"mu": np.exp(predictor)}

@@ -30,7 +30,7 @@ _ARRAYS = {
     "margins": ("covariate", "margin", "margin_part"),
     "stamp": ("stamp_part",),
 }
-_PLAIN = "data_name", "row_dim", "given_functions", "dictionary_name", "unit", "max_size", "forced"
+_PLAIN = "data_name", "row_dim", "given_functions", "dictionary_name", "unit", "max_size", "forced", "compresses"
 _NOISE = "weight_kind", "has_offset", "autocorrelation", "temper"
 
 

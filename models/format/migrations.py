@@ -40,7 +40,12 @@ def upgrade_description(
         "family": old["family"],
         "scales": dict(zip(_SCALES, old["scales"], strict=True)),
     }
-    fields = fields | {"schema": fields["schema"] | {"times": {}}, "pair_prior": None, "likelihood": likelihood}
+    fields = fields | {
+        "schema": fields["schema"] | {"times": {}},
+        "pair_prior": None,
+        "compresses": False,
+        "likelihood": likelihood,
+    }
     # No margins, and nothing added at new values.
     return fields, arrays | {
         "layout": np.pad(arrays["layout"], ((0, 0), (0, 2))),

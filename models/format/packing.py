@@ -21,7 +21,7 @@ def pack(trace: xr.DataTree) -> xr.DataTree:
     names = [name for name in terms_in(trace) if "posterior" in trace and f"{name}_state" in trace["posterior"]]
     if not names:
         return trace.copy()
-    draws, arrays, dropped = trace["posterior"].to_dataset(inherit=False), {}, {}
+    draws, arrays, dropped = trace["posterior"].to_dataset(), {}, {}
     for name in names:
         state = draws[f"{name}_state"]
         if state.dims[:2] != ("chain", "draw"):
@@ -64,7 +64,7 @@ def unpack(packed: xr.DataTree) -> xr.DataTree:
     if _GROUP not in packed:
         return packed
     trace, arrays = packed.drop_nodes(_GROUP), packed[_GROUP].to_dataset()
-    layout, draws = json.loads(arrays.attrs["variables"]), trace["posterior"].to_dataset(inherit=False)
+    layout, draws = json.loads(arrays.attrs["variables"]), trace["posterior"].to_dataset()
     for name in terms_in(trace):
         if (state := layout.get(f"{name}_state")) is None:
             continue

@@ -33,7 +33,7 @@ def require(holds: Any, values: Floats, rule: str) -> None:
 
 
 def check_aligned(**given: Any) -> None:
-    """Rows are matched by position. The same labels in another order mean that one input was sorted without the rest."""
+    """Rows are matched by position. The same labels in another order mean that one input was sorted alone."""
     indexes = [(name, value.index) for name, value in given.items() if isinstance(value, pd.Series | pd.DataFrame)]
     for place, (name, index) in enumerate(indexes):
         for earlier, other in indexes[:place]:

@@ -66,7 +66,7 @@ class GraphLikelihood:
         self._given = [np.asarray(point[variable.name], dtype=variable.dtype) for variable in self._others]
 
     def _accumulate(self, values: Floats) -> Floats:
-        return np.asarray(lfilter([1], [1, -self._carry], values)) if self._carry else values
+        return np.asarray(lfilter([1], [1, -self._carry], values), float) if self._carry else values
 
     def logp(self, values: Floats) -> float:
         return float(self._logp(self._accumulate(values), *self._given))

@@ -44,8 +44,9 @@ class SubspaceCarlinChib(BlockedStep):
     Notes
     -----
     ``sample_stats`` gets ``<move>_offered`` and ``<move>_accepted``, summed over the terms, for those four moves,
-    for ``pair_add``, ``pair_delete`` and ``pair_swap``, for ``correction``, the Metropolis-Hastings test that makes them exact under a ball or a non-Gaussian likelihood, and
-    for ``trajectory``, the Hamiltonian update of the coefficients under such a likelihood.
+    for ``pair_add``, ``pair_delete`` and ``pair_swap``, for ``correction``, the Metropolis-Hastings test that makes
+    them exact under a ball or a non-Gaussian likelihood, and for ``trajectory``, the Hamiltonian update of the
+    coefficients under such a likelihood.
 
     References
     ----------

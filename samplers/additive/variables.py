@@ -1,5 +1,6 @@
 """The PyTensor side of a term: the state's random variable, and the Ops for its density and for the function."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -24,6 +25,7 @@ from pytensor.tensor.variable import TensorVariable
 from ..caching import cached_njit, source_digest
 from .kernels.design import Design
 from .kernels.jit import KERNELS, Floats
+from .kernels.linking import by_symbol
 from .kernels.losses import Loss
 from .kernels.prior import Prior
 from .kernels.state import Coding, log_density, starting_state, term_values
@@ -87,7 +89,10 @@ class _LogDensity(_KernelOp):
 
 @register_funcify_default_op_cache_key(_KernelOp)
 def _compile_kernel_op(op: _KernelOp, node: Apply, **kwargs: Any) -> tuple[Callable[..., Any], int]:
-    kernel, settings = _compiled(type(op).kernel), op.settings
+    arrays = [numba.types.Array(numba.from_dtype(np.dtype(x.dtype)), x.ndim, "A", readonly=True) for x in node.inputs]
+    types = numba.typeof(op.settings), arrays[0], numba.types.Tuple(arrays[1:])
+    symbol = f"pacbayes_{type(op).__name__}_{zlib.crc32(str(types).encode())}"
+    kernel, settings = by_symbol(_compiled(type(op).kernel), types, symbol), op.settings
 
     @numba_njit
     def apply(state: Floats, *fields: Any) -> Floats:

@@ -39,7 +39,7 @@ def test_passes_a_healthy_estimator(fit):
     assert report.ok, report
     assert report
     assert report.notes == []
-    assert str(report).startswith("All 6 checks passed.")
+    assert str(report).startswith("All 7 checks passed.")
     draws = fit.idata_.posterior["sigma"].to_numpy()
     assert report.mixing.loc["sigma"].tolist() == pytest.approx([float(az.rhat(draws)), float(az.ess(draws))])
 

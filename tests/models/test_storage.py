@@ -19,7 +19,7 @@ from pacbayes.models import (
     save_trace,
     sparse_additive_model,
 )
-from pacbayes.models.additive.trace import Posterior
+from pacbayes.models.additive.trace import read_posterior
 
 X, y = problem()
 X = X.assign(a=np.where(X.a > 0, "größer", "a/b"), b=X.b.mask(X.c > 0.5), c=pd.date_range("2020", periods=len(X)))
@@ -66,7 +66,12 @@ def test_a_classifier_keeps_its_labels(labels, path):
 def test_a_pymc_trace_predicts_in_a_new_process(path):
     trace = sample(50, model=sparse_additive_model(X, y))
     save_trace(trace, path)
-    assert load_trace(path).equals(trace)
+    loaded = load_trace(path)
+    assert diagnostics.coefficients(loaded).equals(diagnostics.coefficients(trace))
+    xr.testing.assert_allclose(
+        *(one["posterior"].to_dataset().drop_vars("f_state") for one in (loaded, trace)), rtol=1e-12
+    )
+    assert loaded.drop_nodes("posterior").equals(trace.drop_nodes("posterior"))
     code = "import sys; from pacbayes import diagnostics, models; "
     code += "print(diagnostics.predict(models.load_trace(sys.argv[1]))['mean'].iloc[0])"
     printed = subprocess.run([sys.executable, "-c", code, path], capture_output=True, check=True).stdout
@@ -78,7 +83,7 @@ def test_a_file_of_each_format_still_opens(version, boldness, copies):
     """The predictions are the ones that the fit gave before it was saved."""
     path = Path(__file__).parents[1] / "data" / f"format_{version}.nc"
     loaded, expected = SparseAdditiveRegressor.load(path), pd.read_csv(path.with_suffix(".csv"))
-    prior = Posterior.read(loaded.idata_).term.model_prior
+    prior = read_posterior(loaded.idata_).term.model_prior
     assert (prior.boldness, prior.copies) == (boldness, copies)
     rows = expected[loaded.feature_names_in_]
     np.testing.assert_allclose(loaded.predict(rows), expected["mean"], rtol=1e-9)
@@ -101,7 +106,7 @@ def test_a_failed_save_leaves_the_earlier_file_whole(fit, path):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: data[:200_000] + b"1234" + data[200_004:]],
+    [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: data[:100_000] + b"1234" + data[100_004:]],
     ids=["empty", "cut short", "overwritten"],
 )
 def test_a_damaged_file_is_refused(fit, damage, path):

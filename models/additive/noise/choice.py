@@ -57,7 +57,8 @@ class NoiseChoice:
         if not self._may_multiply(plain, chosen):
             return chosen, plain
         family = MULTIPLICATIVE[regression.family.name]
-        logged = self._settle(replace(regression, term=plain.regression.term).with_noise(family=family))
+        term = replace(plain.regression.term, compresses=True).with_functions({}, *regression.distinct)
+        logged = self._settle(replace(regression, term=term).with_noise(family=family))
         other = self._refine(logged)
         common = np.intersect1d(plain.rows, logged.rows)
         is_better = _held_out_fit(logged, other, common) > _held_out_fit(plain, chosen, common) + _LEAST_LOG_GAIN

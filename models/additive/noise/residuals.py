@@ -18,7 +18,8 @@ from .tails import Tails, cut_off, fit_tails, robust_sd
 
 _MOST_VALUES, _MOST_DRAWS, _FEWEST_DRAWS = 2_000_000, 200, 16
 _SCORED_DRAWS, _MOST_SCORED = 9, 20_000
-_HIGHEST_LEVERAGE = 0.8
+# A fit's variance also comes from its changes of model, so larger figures are not to be believed.
+_HIGHEST_LEVERAGE = 0.5
 _MOST_SERIES = 200
 # Under noise this far below y's spread, the residuals are mostly the dictionary's own error.
 _LEAST_NOISE = 0.01
@@ -79,11 +80,11 @@ class Residuals:
         for index in np.flatnonzero((shares > 0.05) & ~np.isin(blocks.block, posterior.term.forced)):
             effect = function_draws(self.design, blocks.take([index]), coefficients)[0] / scale
             row = int(np.abs(effect).argmax())
-            if effect[row] ** 2 < 0.4 * effect @ effect or abs(effect[row]) < 3 * shares[index]:
+            if effect[row] ** 2 < 0.4 * effect @ effect or abs(effect[row]) < 4.5 * shares[index]:
                 continue
             rest, partial = np.delete(effect, row), np.delete(left + effect, row)
             rest -= rest.mean()
-            if rest @ partial < 4 * partial.std() * np.linalg.norm(rest) + 1e-9:
+            if rest @ partial < 3 * partial.std() * np.linalg.norm(rest) + 1e-9:
                 lone[row] += effect[row] * scale[row]
         return lone
 

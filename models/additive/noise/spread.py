@@ -16,7 +16,7 @@ from ....samplers.additive.kernels.jit import Floats, Integers
 from ....samplers.additive.kernels.state import Blocks, Coding, decode, write_code
 
 _KNOTS = np.linspace(0, 1, 21)
-# The prior standard deviations of the log level's coefficients: by the guide's rank, in three degrees, and by its value.
+# The prior standard deviations of the log level's coefficients: three degrees of the guide's rank, then its value.
 _GUIDE_SDS = np.array([0.5, 0.2, 0.1, 0.15])
 _COLUMN_SD, _COLUMN_ORDER, _MOST_COLUMNS = 0.4, 2, 4
 _WIDEST_LOG = 2.0
@@ -53,7 +53,7 @@ class Spread(NamedTuple):
 
     def at(self, design: Design) -> Floats:
         log_level = np.interp(self.guide.at(design), self.knots, self.levels) + self.columns.at(design)
-        return np.exp(np.clip(log_level, *self.limits))
+        return np.exp(np.clip(log_level, self.limits[0], self.limits[1]))
 
 
 class Evidence(NamedTuple):

@@ -11,6 +11,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from ...caching import cached_njit
+from .linking import LinkOnlyCompiler
 
 # Under PyMC's logger, so that it shows and is silenced along with PyMC's own messages.
 logger = logging.getLogger("pymc.pacbayes")
@@ -21,8 +22,9 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_LINKED: dict[str, Any] = _OPTIONS | {"pipeline_class": LinkOnlyCompiler}
 # Inner functions allocate nothing, so they can do without reference counts, which would cost more than their work.
-_INNER: dict[str, Any] = _OPTIONS | {"_nrt": False}
+_INNER: dict[str, Any] = _LINKED | {"_nrt": False}
 
 
 class _CompileNotice(event.Listener):
@@ -52,6 +54,11 @@ def inner[F: Callable[..., Any]](function: F) -> F:
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """Like `inner`, for a function so small that a call would cost more than its body."""
     return cast(F, register_jitable(fastmath={"contract"}, forceinline=True, **_INNER)(function))
+
+
+def allocating[F: Callable[..., Any]](function: F) -> F:
+    """Like `inner`, for a function that makes arrays."""
+    return cast(F, register_jitable(**_LINKED)(function))
 
 
 _summed = register_jitable(fastmath={"contract", "reassoc"}, forceinline=True, **_INNER)

@@ -9,7 +9,6 @@ import math
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
 from .design import (
     CATEGORY,
@@ -18,7 +17,6 @@ from .design import (
     INDICATOR_SCALE,
     INDICATORS,
     KNOTS,
-    LAG,
     LOW,
     MARGINS,
     NOTHING,
@@ -27,13 +25,14 @@ from .design import (
     Design,
     fill_covariate,
 )
-from .jit import Floats, Integers, add_multiple, dot, inlined, inner, total
+from .jit import Floats, Integers, add_multiple, allocating, dot, inlined, inner, total
 from .pairs import parents
 
 # Beyond the range, these shares of the draws stay flat and follow the last slope. Both lie inside a 90% interval.
-_FLAT_SHARE, _BOLD_SHARE = 0.1, 0.15
-# A trend goes on in a straight line for about this many ranges, and then as a logarithm.
-_STRAIGHT_RANGES, _SKEWED_RANGES = 10.0, 0.25
+_FLAT_SHARE, _BOLD_SHARE = 0.1, 0.08
+# A trend goes on straight for about this many ranges, and then as a logarithm. Where the rows thin out toward the end
+# of the range, so that the last interval between knots is this many times the even one, little bears it out.
+_STRAIGHT_RANGES, _THIN_RANGES, _THIN = 10.0, 0.025, 2.0
 
 
 @inlined
@@ -43,7 +42,7 @@ def _is_unknown(design: Design, covariate: int, row: int) -> bool:
     return not is_expected and math.isnan(design.columns[covariate, row])
 
 
-@register_jitable
+@allocating
 def find_novelty(design: Design, block: int, width: int, first_row: int, rows: int) -> tuple[Integers, Floats]:
     """The rows that are new to a block, counted from `first_row`, and a curve's functions at its knots."""
     found, count, at_knots = np.empty(rows, np.int64), 0, np.zeros((width, KNOTS))
@@ -73,10 +72,11 @@ def _secant(knots: Floats, curve: Floats, edge: int, steps: int) -> float:
 
 
 @inner
-def _continuation(knots: Floats, curve: Floats, value: float, is_skewed: bool, chance: float) -> float:
+def _continuation(knots: Floats, curve: Floats, value: float, chance: float) -> float:
     """Most draws carry on the slope that both the last eighth and the last half of the rows bear out."""
     edge = 0 if value < knots[0] else KNOTS - 1
     last, broad = _secant(knots, curve, edge, KNOTS // 8), _secant(knots, curve, edge, KNOTS // 2)
+    span = knots[KNOTS - 1] - knots[0]
     boldness, ranges = (chance - 1) / _BOLD_SHARE + 1, _STRAIGHT_RANGES
     if boldness > 0:
         # A secant is less steep than the tangent at the end of a convex curve.
@@ -84,8 +84,10 @@ def _continuation(knots: Floats, curve: Floats, value: float, is_skewed: bool, c
     elif chance < _FLAT_SHARE or last * broad <= 0:
         return 0.0
     else:
-        slope, ranges = last if abs(last) < abs(broad) else broad, _SKEWED_RANGES if is_skewed else ranges
-    reach = ranges * (knots[KNOTS - 1] - knots[0])
+        slope = last if abs(last) < abs(broad) else broad
+        is_thin = abs(knots[edge] - knots[abs(edge - 1)]) * (KNOTS - 1) > _THIN * span
+        ranges = _THIN_RANGES if is_thin else ranges
+    reach = ranges * span
     return slope * reach * math.asinh(min(max((value - knots[edge]) / reach, -1e300), 1e300))
 
 
@@ -104,7 +106,7 @@ def _spread(design: Design, block: int, coefficients: Floats, curve: Floats) -> 
     return math.sqrt((dot(curve, curve) - (curve[0] ** 2 + curve[KNOTS - 1] ** 2) / 2) / (KNOTS - 1))
 
 
-@register_jitable
+@allocating
 def add_novelty(
     design: Design, block: int, coefficients: Floats, novelty: tuple, first_row: int, with_noise: bool, values: Floats
 ) -> None:
@@ -120,7 +122,7 @@ def add_novelty(
         if math.isnan(value):
             values[row] += noise
         else:
-            values[row] += _continuation(design.knots[block], curve, value, design.layout[block, LAG] > 0, chance)
+            values[row] += _continuation(design.knots[block], curve, value, chance)
 
 
 def _new_columns(design: Design, covariates: Any, rows: slice) -> tuple[Floats, Floats, np.ndarray, np.ndarray]:

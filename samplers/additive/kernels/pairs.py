@@ -10,8 +10,6 @@ Blocks are numbered: covariate j is block j, and the pair (a, b) with a < b is b
 import math
 from typing import Any
 
-from numba.extending import register_jitable
-
 from .design import CATEGORY, FIRST_SHARE, FORM, INDICATOR_SCALE, INDICATORS, KNOTS, MARGINS, Design
 from .jit import Floats, add_multiple, inlined, inner
 
@@ -26,13 +24,13 @@ PAIR_SCRATCH = 2 * MOST_LEVELS + MOST_DEGREE + 1, 256
 _RANK_SHARE = 0.6
 
 
-@register_jitable(forceinline=True)
+@inlined
 def pair_block(covariates: int, first: Any, second: Any) -> Any:
     """The number of the pair of covariates `first` < `second`."""
     return covariates * (first + 1) + second
 
 
-@register_jitable(forceinline=True)
+@inlined
 def parents(covariates: int, block: Any) -> tuple[Any, Any]:
     return block // covariates - 1, block % covariates
 

@@ -85,7 +85,7 @@ def block_shape(prior: Prior, block: int) -> tuple[int, int]:
     if block < len(prior.base):
         return prior.base[block], prior.max_order[block]
     first, second = parents(len(prior.base), block)
-    return pair_shape(prior.margins[first], prior.margins[second])
+    return pair_shape(prior.margins[first], prior.margins[second])  # pyright: ignore[reportArgumentType]
 
 
 @inlined

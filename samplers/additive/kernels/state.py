@@ -14,11 +14,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from .blocks import design_shape, fill_block
 from .design import BASE, Design
-from .jit import Floats, Integers, add_multiple
+from .jit import Floats, Integers, add_multiple, allocating, inlined
 from .novelty import add_novelty, find_novelty
 from .pairs import PAIR_SCRATCH, parents
 from .prior import (
@@ -62,17 +61,17 @@ class Blocks(NamedTuple):
         return Blocks(*(field[entries] for field in self))
 
 
-@register_jitable(forceinline=True)
+@inlined
 def count_blocks(prior: Prior) -> int:
     return len(prior.base) * (len(prior.base) + 1 if len(prior.log_pairs) > 2 else 1)
 
 
-@register_jitable
+@inlined
 def write_code(block: Any, order: Any, slab: Any, blocks: int, classes: int) -> Any:
     return block + blocks * (slab + classes * order)
 
 
-@register_jitable
+@inlined
 def read_code(code: Any, blocks: int, classes: int) -> tuple[Any, Any, Any]:
     """The block, order and slab class of a code, or of an array of codes."""
     rest = np.int64(code) // blocks
@@ -122,7 +121,7 @@ def pad_states(states: Floats, used: Integers, coding: Coding, stamp: Floats, rn
     return states
 
 
-@register_jitable
+@allocating
 def _log_model_prior(blocks: Integers, prior: Prior, slots: int) -> float:
     """The log weight of a set of distinct blocks, before their classes and orders."""
     covariates, forced, pairs, total = len(prior.base), 0, 0, 0.0
@@ -141,7 +140,7 @@ def _log_model_prior(blocks: Integers, prior: Prior, slots: int) -> float:
     return total + prior.log_size[optional] + log_pair_prior(prior, count_possible_pairs(prior, blocks), pairs)
 
 
-@register_jitable
+@allocating
 def log_density(state: Floats, prior: Prior, slots: int) -> float:
     """The prior log density of a state, up to `ModelLaw.log_normalizer`."""
     covariates, classes = len(prior.base), len(prior.precision)
@@ -177,7 +176,7 @@ def log_density(state: Floats, prior: Prior, slots: int) -> float:
     return total + _log_model_prior(seen[:size], prior, slots)
 
 
-@register_jitable
+@allocating
 def term_values(state: Floats, design: Design, coding: Coding, with_novelty: bool) -> Floats:
     """The additive function of one state at the design's rows."""
     for code in state[: coding.slots]:

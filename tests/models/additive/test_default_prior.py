@@ -12,7 +12,7 @@ from scipy import special, stats
 
 from pacbayes import diagnostics
 from pacbayes.models import GaussianSlab, SlabClass, Splines, sparse_additive_model
-from pacbayes.models.additive.trace import Posterior, read_regression
+from pacbayes.models.additive.trace import read_posterior, read_regression
 
 ROWS, NOISE, BOLDNESS = 5, 0.3, 0.1
 SIZES, WEIGHTS = np.array([0.2, 0.6, 2.0]), np.array([1.0, 0.5, 2.0])
@@ -43,9 +43,9 @@ def test_prior_draws_and_logp_follow_the_formula():
     with model() as ready:
         trace = pm.sample_prior_predictive(4000, random_seed=0)
     trace["posterior"] = trace["prior"]
-    posterior, expected = Posterior.read(trace), log_prior()
+    posterior, expected = read_posterior(trace), log_prior()
     blocks, drawn = posterior.blocks, np.zeros((len(posterior), 6), int)
-    drawn[blocks.draw, blocks.covariate] = blocks.slab + 1
+    drawn[blocks.draw, blocks.block] = blocks.slab + 1
     for summary in (lambda m: (m > 0) @ 2 ** np.arange(6), lambda m: (m == 1).sum(1) + 7 * (m == 2).sum(1)):
         chances = np.bincount(summary(MODELS), np.exp(expected))
         observed = np.bincount(summary(drawn), minlength=len(chances))

@@ -3,8 +3,8 @@ import pytest
 from fits import problem, quick_fit, truth
 
 from pacbayes.models import Dictionary, Splines, Trigonometric
-from pacbayes.models.additive.columns import damp_rare_values, fit_design
-from pacbayes.samplers.additive.kernels.design import evaluate_blocks
+from pacbayes.models.additive.blocks import damp_rare_values, fit_design
+from pacbayes.samplers.additive.kernels.blocks import evaluate_blocks
 
 rng = np.random.default_rng(0)
 

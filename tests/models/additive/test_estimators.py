@@ -8,6 +8,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pacbayes import diagnostics
 from pacbayes.models import SparseAdditiveClassifier, SparseAdditiveRegressor, Splines, UniformBall
+from pacbayes.models.additive import fitting
+from pacbayes.models.additive.trace import read_posterior
 
 X, y = problem()
 SHORT = {"draws": 40, "tune": 40, "chains": 2, "n_jobs": 1}
@@ -93,7 +95,7 @@ def test_the_dictionary_is_not_blamed_for_other_limits(options):
     assert "dictionary" not in diagnostics.check(fit).failed
 
 
-@pytest.mark.parametrize("options", [{"draws": 0}, {"tune": -1}, {"chains": 1.5}, {"max_thin": 0}])
+@pytest.mark.parametrize("options", [{"draws": 0}, {"tune": -1}, {"chains": 1.5}, {"max_thin": 0}, {"max_time": -1}])
 def test_bad_arguments_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         SparseAdditiveRegressor(**options).fit(X, y)
@@ -119,3 +121,32 @@ def test_intervals_and_inclusion_are_calibrated():
     assert 0.87 < np.mean(covered) < 0.93
     assert len(is_true) > 60
     assert np.mean(is_true) >= 0.9
+
+
+def test_max_time_returns_what_there_is_and_says_so():
+    with pytest.warns(ConvergenceWarning, match="max_time"):
+        fit = SparseAdditiveRegressor(draws=10**7, max_time=0.3, random_state=0, progressbar=False).fit(X, y)
+    assert 4 <= fit.idata_["posterior"].sizes["draw"] < 10**6
+    assert "time" in diagnostics.check(fit).failed
+    assert np.isfinite(fit.predict_interval(X)).all()
+
+
+def test_a_default_fit_stops_at_its_budget_whatever_the_clock(monkeypatch):
+    monkeypatch.setattr(fitting, "_FIT_SECONDS", 1e-3)
+    with pytest.warns(ConvergenceWarning, match="stopped after"):
+        one, other = (SparseAdditiveRegressor(random_state=0, n_jobs=jobs).fit(X, y) for jobs in (1, 2))
+    assert one.idata_.equals(other.idata_)
+
+
+def test_the_warning_is_made_of_the_findings_that_fail():
+    with pytest.warns(ConvergenceWarning) as caught:
+        fit = SparseAdditiveRegressor(**SHORT, max_size=1, random_state=0).fit(X, y)
+    for finding in diagnostics.check(fit).findings:
+        assert (finding.message in str(caught[0].message)) != finding.passed
+
+
+def test_only_the_column_that_needs_more_functions_gets_them():
+    table, noisy = problem(600)
+    layout = read_posterior(quick_fit(table, noisy + np.sin(90 * table.a))).term.design.layout
+    assert layout[2, 2] > 57
+    assert np.delete(layout[:, 2], 2).tolist() == [12] * 7

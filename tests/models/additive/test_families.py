@@ -8,7 +8,7 @@ from sklearn.datasets import load_wine
 
 from pacbayes import diagnostics
 from pacbayes.models import SparseAdditiveClassifier, SparseAdditiveRegressor, sparse_additive_model
-from pacbayes.models.additive.families import Family
+from pacbayes.models.families import FAMILIES, make_family
 
 X, y = problem(400)
 NEW = problem(4000, seed=1)[0]
@@ -20,13 +20,14 @@ def classify(X, labels):
     return quick_fit(X, labels, estimator=SparseAdditiveClassifier)
 
 
-@pytest.mark.parametrize("name", ["gaussian", "bernoulli", "poisson", "negative_binomial", "student_t", "quantile"])
+@pytest.mark.parametrize("name", FAMILIES)
 def test_pymc_and_scipy_agree_on_each_family(name):
-    family = Family(name, 0.8 if name == "quantile" else None)
-    response, predictor = np.array([0, 1, 1, 0]), np.array([-1.0, 0.3, 2.0, 0.5])
-    distribution, arguments = family.distribution(predictor, 0.7)
-    expected = pm.logp(distribution.dist(**arguments), response).eval(mode="FAST_COMPILE")
-    np.testing.assert_allclose(family.log_likelihood(response, predictor, 0.7), family.power * expected, rtol=1e-6)
+    family = make_family(name, quantile=0.8 if name == "quantile" else None)
+    response, predictor = np.array([0, 1, 1, 0]) + 2 * (name != "bernoulli"), np.array([-1.0, 0.3, 2.0, 0.5])
+    distribution, arguments = family.distribution(predictor, 0.7, 4.0)
+    expected = pm.logp(distribution.dist(**arguments), family.transform(response)).eval(mode="FAST_COMPILE")
+    expected = family.power * (expected + family.log_jacobian(response))
+    np.testing.assert_allclose(family.log_likelihood(response, predictor, 0.7, 4.0), expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize("labels", [("no", "yes"), (False, True), (-1, 7), (0.5, 1.5)])

@@ -19,7 +19,7 @@ from pacbayes.models import (
     set_data,
     sparse_additive_model,
 )
-from pacbayes.models.additive.trace import Posterior
+from pacbayes.models.additive.trace import read_posterior
 
 X, y = problem()
 DESIGN = np.random.default_rng(0).normal(size=(10, 3, 2))
@@ -64,7 +64,7 @@ def test_the_default_prior_treats_all_columns_alike():
     with sparse_additive_model(table, y):
         trace = pm.sample_prior_predictive(3000, var_names=["f_state", "intercept", "sigma"], random_seed=0)
     trace["posterior"] = trace["prior"]
-    inclusion = Posterior.read(trace).inclusion
+    inclusion = read_posterior(trace).inclusion
     assert np.abs(inclusion - inclusion.mean()).max() < MOST_ERRORS * 0.5 / np.sqrt(3000)
 
 
@@ -132,7 +132,15 @@ def test_a_fixed_delta_is_a_noise_level():
         ({"beta": np.nan}, "beta"),
         ({"delta": -1}, "delta"),
         ({"delta": 1, "family": "student_t"}, "delta"),
-        ({"family": "gamma"}, "family"),
+        ({"family": "cauchy"}, "family"),
+        ({"family": "auto"}, "estimator"),
+        ({"family": "poisson+ar1"}, "ar1"),
+        ({"weight_kind": "survey"}, "weight_kind"),
+        ({"offset": [1.0]}, "offset"),
+        ({"interactions": "all"}, "interactions"),
+        ({"interactions": ["wave", "line"]}, "interactions"),
+        ({"interactions": [("wave", "wave")]}, "two different"),
+        ({"interactions": [("wave", "nobody")]}, "interactions.*'nobody'"),
         ({"family": "quantile"}, "quantile"),
         ({"quantile": 0.5}, "quantile"),
         ({"prior": "slab"}, "prior"),

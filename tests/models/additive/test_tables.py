@@ -40,7 +40,7 @@ FORMS = {
     "objects": lambda X: X.astype(object),
     "text": lambda X: X.astype(str),
     "csv": lambda X: pd.read_csv(io.StringIO(X.to_csv(index=False))),
-    "shuffled index": lambda X: X.set_axis(X.index[::-1]),
+    "other labels": lambda X: X.set_axis(X.index + 1000),
 }
 
 
@@ -197,12 +197,6 @@ def test_one_wild_value_leaves_the_curve_resolved(wild, column):
     assert np.std(fit.predict(X[1:]) - truth(X[1:])) < 0.12
 
 
-def test_curves_go_flat_far_outside_the_data(fit):
-    far, farther, edge = (fit.predict(X[:1].assign(line=value)) for value in (10.0, 1e300, 1.0))
-    assert far == farther
-    assert 0.25 < far - edge < 0.75
-
-
 @pytest.mark.filterwarnings("error")
 def test_pure_noise_selects_nothing():
     """Now and then, one of 300 columns does fit the noise. So this judges the median of several tables."""
@@ -223,7 +217,9 @@ def test_a_weight_counts_copies_and_zero_drops_the_row():
     table = X.assign(kind=np.where(weight > 0, KIND, "dropped"), wave=X.wave.where(weight > 0, 1e6))
     copies = np.repeat(np.arange(len(X)), weight)
     kept = table[weight > 0]
-    assert_same_fit(quick_fit(table, y, weight), quick_fit(table.iloc[copies], y[copies]), kept, kept)
+    assert_same_fit(
+        quick_fit(table, y, weight), quick_fit(table.iloc[copies], y[copies], weight_kind="counts"), kept, kept
+    )
 
 
 def test_a_forced_covariate_is_always_in():

@@ -7,37 +7,44 @@ import pytest
 from exact import MOST_ERRORS
 
 from pacbayes.models import sparse_additive_model
-from pacbayes.models.additive.trace import Posterior, read_regression
+from pacbayes.models.additive.trace import read_posterior, read_regression
 from pacbayes.samplers.additive.chain import Chain
 
 REPETITIONS = 3000
 
 
 def summaries(posterior, y):
-    blocks, prior = posterior.blocks, posterior.term.prior
-    residual = (y - posterior.predictor(posterior.term.design)) / posterior.scale[:, None]
+    blocks, prior = posterior.all_blocks, posterior.term.prior
+    residual = (y - posterior.predictor(posterior.training)) / posterior.scale[:, None]
     first = posterior.states[blocks.draw, blocks.start] ** 2 * prior.precision[blocks.slab, 0]
     by_block = [blocks.order, first]
-    by_block += [blocks.slab == slab for slab in range(len(prior.concentration))]
-    by_block += [blocks.covariate == covariate for covariate in range(len(prior.base))]
+    by_block += [blocks.slab == slab for slab in range(len(prior.precision))]
+    by_block += [blocks.block == covariate for covariate in range(len(prior.base))]
     totals = [np.bincount(blocks.draw, values, len(posterior)) for values in by_block]
-    scalars = [posterior.sizes, posterior.sizes**2, posterior.intercept**2, np.log(posterior.scale)]
+    scalars = [
+        posterior.pair_counts,
+        posterior.pair_counts**2,
+        posterior.sizes,
+        posterior.sizes**2,
+        posterior.intercept**2,
+        np.log(posterior.scale),
+    ]
     return np.array([*totals, *scalars, (residual**2).sum(1), residual.sum(1) ** 2], dtype=float)
 
 
-@pytest.fixture(scope="module")
-def joint():
+@pytest.fixture(scope="module", params=[False, True], ids=["additive", "with pairs"])
+def joint(request):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(15, 3)), columns=["a", "b", "gaps"])
     X = X.assign(b=X.a + 0.3 * X.b, yes=X.a > 0, kind=list("uvw") * 5, skewed=rng.lognormal(0, 2, 15), constant=1)
     X.loc[::4, "gaps"] = np.nan
-    with sparse_additive_model(X, rng.normal(size=15)):
+    with sparse_additive_model(X, rng.normal(size=15), interactions=request.param):
         trace = pm.sample_prior_predictive(REPETITIONS, random_seed=0)
     trace["posterior"] = trace["prior"]
     regression = read_regression(trace)
     # The simulated responses follow the table's order of rows, which a fit's target does not keep.
     target = regression.target._replace(design=regression.term.design)
-    return target, Posterior.read(trace), trace["prior_predictive"]["y"].to_numpy()[0]
+    return target, read_posterior(trace), trace["prior_predictive"]["y"].to_numpy()[0]
 
 
 def worst_drift(target, before, responses):

@@ -6,7 +6,7 @@ import joblib
 import pytest
 from fits import problem, quick_fit
 
-from pacbayes.samplers.additive import parallel
+from pacbayes.samplers.additive import progress
 
 X, y = problem()
 
@@ -33,15 +33,15 @@ def test_an_interrupt_stops_every_chain(n_jobs, monkeypatch, request):
     # A shell's background job ignores SIGINT, and the fit would then run until memory ran out.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
-    update, once, runners = parallel.Progress.update, threading.Lock(), set()
+    update, once, runners = progress.Progress.update, threading.Lock(), set()
 
-    def interrupt_once(progress, sweeps):
-        update(progress, sweeps)
+    def interrupt_once(shown, sweeps):
+        update(shown, sweeps)
         runners.add(threading.current_thread())
         if once.acquire(blocking=False):
             _thread.interrupt_main()
 
-    monkeypatch.setattr(parallel.Progress, "update", interrupt_once)
+    monkeypatch.setattr(progress.Progress, "update", interrupt_once)
     with pytest.raises(KeyboardInterrupt):
         quick_fit(X, y, tune=10**8, n_jobs=n_jobs)
     for runner in runners - {threading.main_thread()}:
@@ -50,7 +50,7 @@ def test_an_interrupt_stops_every_chain(n_jobs, monkeypatch, request):
 
 
 def test_a_long_fit_shows_its_progress(monkeypatch, capsys):
-    monkeypatch.setattr(parallel, "_QUIET_SECONDS", 0)
-    monkeypatch.setattr(parallel, "_UPDATE_SECONDS", 0)
-    quick_fit(X, y, max_thin=1)
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "_UPDATE_SECONDS", 0)
+    quick_fit(X, y, family="gaussian", max_thin=1)
     assert "600 of 600 sweeps" in capsys.readouterr().err

@@ -6,7 +6,7 @@ import pytest
 from exact import MOST_ERRORS, enumerate_slab, integrate_models, sample, worst_error
 
 from pacbayes.models import GaussianSlab, SlabClass, SparseAdditive
-from pacbayes.samplers.additive import chain
+from pacbayes.samplers.additive import chain, target
 
 rng = np.random.default_rng(0)
 DESIGN = rng.normal(size=(20, 4, 2))
@@ -22,7 +22,7 @@ def mostly_searches(monkeypatch):
         set_proposals(self, *arguments, **options)
         self.proposals = self.proposals._replace(move_cumulative=np.array([0.05, 0.1, 0.95, 1]))
 
-    monkeypatch.setattr(chain, "search_share", lambda design: 1.0)
+    monkeypatch.setattr(target, "search_share", lambda design: 1.0)
     monkeypatch.setattr(chain.Chain, "_set_proposals", with_many_swaps)
 
 

@@ -9,8 +9,9 @@ import pytest
 from exact import sample
 
 from pacbayes.models import GaussianSlab, SparseAdditive, sparse_additive_model
-from pacbayes.models.additive.families import Family
 from pacbayes.models.additive.regression import build_regression
+from pacbayes.models.additive.term import TermOptions
+from pacbayes.models.families import make_family
 from pacbayes.samplers import SubspaceCarlinChib
 from pacbayes.samplers.additive.chain import Chain
 from pacbayes.samplers.additive.kernels.sweep import join_draws
@@ -55,8 +56,7 @@ def test_the_same_seed_gives_the_same_draws_in_any_process(build, start, monkeyp
 
 
 def target(family="gaussian"):
-    options = dict.fromkeys(["alpha", "beta", "dictionary", "max_size", "forced"])
-    return build_regression(X, y, None, Family(family), None, **options).target
+    return build_regression(X, y, make_family(family), TermOptions(interactions=True)).target
 
 
 def test_chains_start_apart():
