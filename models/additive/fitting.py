@@ -15,6 +15,7 @@ from ...samplers.additive.parallel import Chains
 from ...samplers.additive.progress import Budget, Progress
 from ..tables.schema import list_names
 from .noise.choice import Freedom, NoiseChoice
+from .noise.misfits import find_misfits
 from .noise.residuals import Residuals
 from .posterior import Posterior
 from .regression import Regression
@@ -29,6 +30,7 @@ _PILOT_CHAINS, _PILOT_DRAWS, _PILOT_THIN = 2, 80, 2
 _LARGE_PROBLEM, _LONG_SECONDS = 1_000_000, 1.0
 # Reckoned CPU seconds: for one run, for one whose likelihood is wrong anyway, and for the whole fit.
 _RUN_SECONDS, _MISFIT_SECONDS, _FIT_SECONDS = 180, 15, 300
+_OVERDISPERSED_SECONDS = 3
 _MOST_REVISIONS = 2
 _MOST_SIZE = 400
 _MOST_FUNCTIONS = 192
@@ -80,6 +82,9 @@ class Fitter:
     def fit(self) -> Fit:
         try:
             (regression, residuals), fit = self.choose(), None
+            # Counts that vary too much fill the model with noise, which is slow to sample and not worth it.
+            if "dispersion" in regression.family.remedies and find_misfits(self._pilot(regression), ["dispersion"]):
+                self._budget.restrict(_OVERDISPERSED_SECONDS, "misfit")
             while True:
                 fit, revised = self._sample(regression, residuals and residuals.posterior, fit)
                 if revised is None:

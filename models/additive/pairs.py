@@ -10,7 +10,7 @@ from ...samplers.additive.kernels.design import Design
 from ...samplers.additive.kernels.jit import Floats, add_multiple, entry, weighted_dot
 from ...samplers.additive.kernels.pairs import MOST_DEGREE, MOST_LEVELS, OF_MISSING, OF_ONE, fill_margins
 from ..tables.schema import Schema, list_names
-from .priors import PairPrior
+from .priors import PairPrior, pair_prior
 
 # Past this, a state's codes would no longer be whole numbers in double precision.
 MOST_PAIRED_COLUMNS = 1_000_000
@@ -18,7 +18,7 @@ MOST_PAIRED_COLUMNS = 1_000_000
 _LEAST_VARIANCE = 0.3
 
 
-def read_interactions(interactions: Any, schema: Schema, is_table: bool) -> PairPrior | None:
+def read_interactions(interactions: Any, schema: Schema, is_table: bool, rows: float) -> PairPrior | None:
     """The prior on pairs for True, False, "auto" or a list of pairs of names."""
     is_possible = is_table and len(schema.names) <= MOST_PAIRED_COLUMNS
     if isinstance(interactions, str) and interactions == "auto":
@@ -29,7 +29,7 @@ def read_interactions(interactions: Any, schema: Schema, is_table: bool) -> Pair
         allowed = sorted({_read_pair(pair, schema) for pair in _listed(interactions, interactions)}) or None
     if allowed is not None and not is_possible:
         raise ValueError(f"`interactions` needs X to be a table of at most {MOST_PAIRED_COLUMNS:,} columns.")
-    return None if allowed is None else PairPrior([list(pair) for pair in allowed])
+    return None if allowed is None else pair_prior([list(pair) for pair in allowed], len(schema.names), rows)
 
 
 def _listed(items: Any, given: Any) -> list[Any]:

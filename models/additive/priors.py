@@ -61,11 +61,17 @@ class PairPrior(NamedTuple):
         w_0 is `none`, and w_t is ``ratio**t`` up to the cap.
     """
 
-    allowed: Sequence[Sequence[int]] = ()
+    allowed: Sequence[Sequence[int]]
+    none: float
+    ratio: float
     classes: Sequence[SlabClass] = PAIR_CLASSES
-    none: float = 6.0
-    ratio: float = 0.85
     cap: int = 30
+
+
+def pair_prior(allowed: Sequence[Sequence[int]], columns: int, rows: float) -> PairPrior:
+    # Among many columns, some pairs always fit the noise of a few rows, and chains would linger in them.
+    wariness = 1.0 if allowed else min(1 + columns / rows, 4.0)
+    return PairPrior(allowed, 6 * wariness, 0.85 / wariness)
 
 
 def model_prior(alpha: float | None, beta: float | None, rows: float) -> ModelPrior:

@@ -197,7 +197,7 @@ def build_term(
     prior = GaussianSlab() if options.prior is None else options.prior
     unit, models = prior_unit(prior, expected.unit), model_prior(options.alpha, options.beta, expected.rows)
     max_size = DEFAULT_MAX_SIZE if options.max_size is None else check_count("max_size", options.max_size)
-    pairs = read_interactions(options.interactions, schema, values.ndim == 2)
+    pairs = read_interactions(options.interactions, schema, values.ndim == 2, float(weight.sum()))
     compresses = expected.multiplies and options.dictionary is None
     if values.ndim == 3:
         if options.dictionary is not None:

@@ -30,7 +30,11 @@ _MOST_NAMED = 5
 # Among many chains, one that is stuck hardly moves the Monte Carlo error.
 _MOST_GAP = 0.5
 _LEAST_CORRECTION_RATE = 0.05
+_OWN_MODEL = (
+    "The family already has a part for that, so write the noise in your own model, beside a SparseAdditive term."
+)
 _STOPS = {
+    "misfit": "The fit stopped early, since its likelihood is wrong. Set `draws` to make it persist.",
     "max_time": "The fit reached `max_time` before it had finished. Raise it.",
     "budget": "The fit stopped after about five minutes of work. Set `draws` or `max_thin` to make it persist.",
 }
@@ -91,7 +95,6 @@ class TermVerdict:
         posterior = self.posterior
         fitted = posterior.predictor(posterior.training, slice(_MONITORED_ROWS))
         quantities = {"size": posterior.sizes} | {f"fit at row {row}": draws for row, draws in enumerate(fitted.T)}
-        quantities |= {"pairs": posterior.pair_counts} if posterior.term.pair_prior else {}
         prefix = "" if posterior.likelihood else f"{posterior.term.name}: "
         return {prefix + name: np.reshape(draws, (posterior.chains, -1)) for name, draws in quantities.items()}
 
@@ -152,7 +155,10 @@ class TermVerdict:
         if self.regression is None or self.regression.family.caveat:
             return
         name, remedies = self.regression.likelihood.name, self.regression.family.remedies
-        advice = dict.fromkeys(remedies[misfit].format(family=name) for misfit in self.misfits)
+        advice = dict.fromkeys(
+            _OWN_MODEL if any(f"}}+{part}" in remedy for part in name.split("+")) else remedy.format(family=name)
+            for remedy in map(remedies.__getitem__, self.misfits)
+        )
         message = " ".join([*self.misfits.values(), *advice]) or f"The residuals do not contradict family={name!r}."
         yield Finding("likelihood", not self.misfits, message)
 

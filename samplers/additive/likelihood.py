@@ -83,7 +83,10 @@ class GraphLikelihood:
         for probe in range(_PROBES + 1):
             jitter = {name: rng.uniform(-0.5, 0.5, np.shape(value)) * (probe > 0) for name, value in point.items()}
             self.condition_on(
-                {name: value + jitter[name] if value.dtype.kind == "f" else value for name, value in point.items()}
+                {
+                    name: value + jitter[name] if value.dtype.kind == "f" and not name.endswith("_state") else value
+                    for name, value in point.items()
+                }
             )
             values, moved = rng.normal(0, unit * 0.3**probe, rows), rng.random(rows) < 0.5
             before, after = self.gradient(values), self.gradient(np.where(moved, 0.5 * values, values))

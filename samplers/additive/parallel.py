@@ -18,9 +18,9 @@ _SLICE_SECONDS = 0.2
 _FEWEST_DRAWS = 4
 
 
-def _advance(chain: Chain, discard: int, count: int, thin: int, progress: Progress) -> tuple[Chain, Draws]:
+def _advance(chain: Chain, discard: int, count: int, thin: int, progress: Progress) -> tuple[Chain, list[Draws]]:
     """Advance in short slices, so that an interrupt is soon noticed. The slicing does not affect the draws."""
-    runs, length = [chain.advance(0)], 1
+    runs, length = [], 1
     for left, sweeps, keep in ((discard, 1, False), (count, thin, True)):
         while left and not progress.cancelled:
             started, length = time.monotonic(), min(length, left)
@@ -31,7 +31,7 @@ def _advance(chain: Chain, discard: int, count: int, thin: int, progress: Progre
             left -= length
             length = int(np.clip(length * _SLICE_SECONDS / (time.monotonic() - started + 1e-9), 1, 4 * length))
         length = 1
-    return chain, join_draws(runs)
+    return chain, runs
 
 
 class Chains:
@@ -53,16 +53,18 @@ class Chains:
         self._n_jobs, self._budget, self._progress = n_jobs, budget, progress
         self.thin, self.is_cut_short = thin, False
         # Compile here, once, rather than in every worker.
-        self._runs = [self._chains[0].advance(0)] * len(starts)
+        self._empty = self._chains[0].advance(0)
+        # Each chain's draws, in the pieces that they came in, since states are long and copying them is dear.
+        self._runs: list[list[Draws]] = [[] for _ in starts]
 
     @property
     def length(self) -> int:
-        return len(self._runs[0].scale)
+        return sum(len(piece.scale) for piece in self._runs[0])
 
     @property
     def draws(self) -> Draws:
         """All the draws, chain after chain."""
-        return join_draws(self._runs)
+        return join_draws([self._empty, *(piece for run in self._runs for piece in run)])
 
     def affordable_thin(self, seconds: float) -> int:
         """The thinning at which a run of the present length would take about that many CPU seconds."""
@@ -71,9 +73,9 @@ class Chains:
     def _sweep_seconds(self, members: int) -> float:
         return sum(chain.sweep_seconds() for chain in self._chains[:members])
 
-    def _run(self, members: int, count: int, thin: int) -> list[Draws]:
+    def _run(self, members: int, count: int, thin: int) -> list[list[Draws]]:
         """Finish the first chains' warm-up and make `count` draws in each, in rounds that the budget can end."""
-        runs = [[chain.advance(0)] for chain in self._chains[:members]]
+        runs: list[list[Draws]] = [[] for _ in range(members)]
         warming = [max(chain.tune - chain.iteration, 0) for chain in self._chains[:members]]
         self._progress.plan(sum(warming) + members * count * thin)
         made = 0
@@ -88,13 +90,13 @@ class Chains:
                 kept = min(count - made, max((sweeps - 8 * max(warming)) // thin, not any(warming)))
             started = time.monotonic()
             for run, new in zip(runs, self._advance_all(discards, kept, thin), strict=True):
-                run.append(new)
+                run.extend(new)
             reckoned = self._sweep_seconds(members) * max(max(discards) + kept * thin, 1)
             self._budget.spend(reckoned, time.monotonic() - started)
             warming, made = [left - done for left, done in zip(warming, discards, strict=True)], made + kept
-        return [join_draws(run) for run in runs]
+        return runs
 
-    def _advance_all(self, discards: list[int], count: int, thin: int) -> list[Draws]:
+    def _advance_all(self, discards: list[int], count: int, thin: int) -> list[list[Draws]]:
         jobs = zip(self._chains, discards, strict=False)
         tasks = (delayed(_advance)(chain, discard, count, thin, self._progress) for chain, discard in jobs)
         try:
@@ -107,12 +109,12 @@ class Chains:
 
     def pilot(self, members: int, count: int, thin: int) -> Draws:
         """A first look from the first few chains, whose draws are not kept."""
-        return join_draws(self._run(members, count, thin))
+        return join_draws([piece for run in self._run(members, count, thin) for piece in run])
 
     def extend(self, count: int) -> None:
         """Add `count` draws to each chain, after the warm-up if it is still to come."""
         new = self._run(len(self._chains), count, self.thin)
-        self._runs = [join_draws(list(both)) for both in zip(self._runs, new, strict=True)]
+        self._runs = [old + more for old, more in zip(self._runs, new, strict=True)]
 
     def start_again(self, values: Floats, thin: int, count: int) -> None:
         """Treat all the draws so far as warm-up, and let each chain learn from the others' too.
@@ -122,11 +124,11 @@ class Chains:
         draws, self.thin = self.draws, thin
         for chain in self._chains:
             chain.adapt(draws, values)
-        self._runs = [self._chains[0].advance(0)] * len(self._chains)
+        self._runs = [[] for _ in self._chains]
         self.extend(count)
 
     def double_thinning(self) -> None:
         """Keep every other draw, and run for as long again. The number of draws stays the same."""
         length, self.thin = self.length, 2 * self.thin
-        self._runs = [Draws._make(field[(length + 1) % 2 :: 2] for field in run) for run in self._runs]
+        self._runs = [[Draws._make(field[(length + 1) % 2 :: 2] for field in join_draws(run))] for run in self._runs]
         self.extend(length - self.length)

@@ -16,17 +16,23 @@ class Budget:
 
     def __init__(self, reckoned: float | None, max_time: float | None) -> None:
         self.left, self._deadline = reckoned or math.inf, time.monotonic() + (max_time or math.inf)
+        self._cause = "budget"
         # How much slower the clock has run than the reckoning. It starts high, so that the first round is short.
         self._pace = 1000.0
 
     @property
     def limit_reached(self) -> str:
         """The name of the limit that has stopped the fit, if one has."""
-        return "max_time" if time.monotonic() > self._deadline else "budget" if self.left <= 0 else ""
+        return "max_time" if time.monotonic() > self._deadline else self._cause if self.left <= 0 else ""
+
+    def restrict(self, reckoned: float, cause: str) -> None:
+        """Lower a limit that was set."""
+        if reckoned < self.left < math.inf:
+            self.left, self._cause = reckoned, cause
 
     def next_round(self) -> float:
         """The reckoned seconds that the next round may take."""
-        return min(_ROUND_SECONDS, (self._deadline - time.monotonic()) / (2 * self._pace))
+        return min(_ROUND_SECONDS, self.left, (self._deadline - time.monotonic()) / (2 * self._pace))
 
     def spend(self, reckoned: float, elapsed: float) -> None:
         self.left -= reckoned

@@ -115,6 +115,12 @@ class StateRV(RandomVariable):
         self.law, self.unit = law, unit
         super().__init__(**kwargs)
 
+    def make_node(self, *inputs: Any) -> Apply:  # pyright: ignore[reportIncompatibleMethodOverride]
+        """The length is left open, so that another model's state gets as far as the check that explains the fault."""
+        node: Any = super().make_node(*inputs)
+        rng, draws = node.outputs
+        return Apply(self, node.inputs, [rng.type(), draws.type.clone(shape=(*draws.type.shape[:-1], None))()])
+
     def rng_fn(self, rng: np.random.Generator, start: Floats, size: tuple[int, ...] | None) -> Floats:  # pyright: ignore[reportIncompatibleMethodOverride]
         shape = size or start.shape[:-1]
         return np.reshape([self.law.draw_state(rng) for _ in np.ndindex(shape)], (*shape, -1))

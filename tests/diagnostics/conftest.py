@@ -63,7 +63,7 @@ def table():
 
 @pytest.fixture(scope="session")
 def fit(table, fit_quietly):
-    return fit_quietly(table[0], table[2])
+    return fit_quietly(table[0], table[2], interactions=False)
 
 
 @pytest.fixture(scope="session")

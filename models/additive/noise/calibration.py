@@ -13,8 +13,8 @@ _FALSE_ALARMS = 1e-3
 
 
 def is_normal(residuals: Residuals) -> bool:
-    errors = residuals.errors
-    skew, kurtosis = stats.skew(errors), stats.kurtosis(errors)
+    errors = (residuals.errors - residuals.errors.mean()) / (residuals.errors.std() or 1)
+    skew, kurtosis = np.mean(errors**3), np.mean(errors**4) - 3
     return not len(errors) * (skew**2 / 6 + kurtosis**2 / 24) > 2 * stats.chi2.isf(_FALSE_ALARMS, 2)
 
 

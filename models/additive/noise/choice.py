@@ -12,13 +12,14 @@ import numpy as np
 
 from ....samplers.additive.kernels.functions import mean_blocks
 from ...families import HEAVIER, MULTIPLICATIVE
+from ..observations import is_continuous
 from ..posterior import Posterior
 from ..regression import Regression
 from .calibration import calibrate, is_normal
-from .misfits import FEWEST_ROWS, find_misfits, has_heavy_tails
+from .misfits import FEWEST_ROWS, FIRM_CHANCE, find_misfits, has_heavy_tails
 from .residuals import Residuals
-from .spread import fit_spread
-from .tails import Tails, cap_precisions, fit_tails
+from .spread import column_chances, fit_spread
+from .tails import Tails, cap_precisions, cut_off, fit_tails
 
 _MOST_PILOTS = 5
 # A spread costs little when it is not needed, so it is fitted on less evidence than `check` asks for.
@@ -67,7 +68,7 @@ class NoiseChoice:
     def revise(self, residuals: Residuals) -> Regression | None:
         """What a long run's residuals ask for that the short runs' did not."""
         revised = self._mend(residuals) or self._refine(residuals)
-        return revised if revised.likelihood.name != residuals.regression.likelihood.name else None
+        return None if revised is residuals.regression else revised
 
     def calibrated(self, regression: Regression, residuals: Residuals) -> Regression:
         """The regression, set to predict by these residuals if its family was free and they are not plainly normal."""
@@ -83,12 +84,56 @@ class NoiseChoice:
 
     def _settle(self, regression: Regression) -> Residuals:
         """Make the changes that may alter which columns are in, with a short run after each."""
-        residuals = self._pilot(regression, None)
+        residuals = self._mend_all(self._pilot(self._without_wild_values(regression), None))
+        if (wary := self._wary(residuals)) is None:
+            return residuals
+        probe = self._pilot(wary, None)
+        found = probe.persistence(marginal=True)
+        return self._mend_all(probe) if found and found.chance < FIRM_CHANCE and found.inflation > 1.3 else residuals
+
+    def _mend_all(self, residuals: Residuals) -> Residuals:
         for _ in range(_MOST_PILOTS):
             if (mended := self._mend(residuals)) is None:
                 break
             residuals = self._pilot(mended, residuals.posterior)
         return residuals
+
+    def _without_wild_values(self, regression: Regression) -> Regression:
+        """A few columns can fit one wild y between them, and hide it. So it starts out, unless a column explains it."""
+        rows, family = regression.distinct[0], regression.family
+        y = family.transform(self._given.response[rows]) - self._given.offset[rows]
+        if not (family.is_location and self._wants("trimmed", True) and is_continuous(y)):
+            return regression
+        wild = cut_off(y)
+        if len(wild) > 1:
+            # One column must explain both halves of them, since some column fits any one row by chance.
+            marks = np.isin(np.arange(len(y)), wild) * np.sign(y - np.median(y))
+            halves = (np.where(np.isin(np.arange(len(y)), half), 0, marks) for half in (wild[::2], wild[1::2]))
+            chances = [column_chances(regression.target.design, (part - part.mean()) / part.std()) for part in halves]
+            if np.maximum(*chances).min() < 0.05:
+                return regression
+        return self._leave_out(regression, rows[wild]) or regression
+
+    def _wary(self, residuals: Residuals) -> Regression | None:
+        """A fit that expects persistence. Persistent columns can fit such noise so well that a plain fit leaves none."""
+        regression, likelihood = residuals.regression, residuals.regression.likelihood
+        part = "ar1" if residuals.family.is_location else "tempered"
+        if likelihood.autocorrelation or likelihood.temper < 1 or not self._wants(part, True) or residuals.is_noiseless:
+            return None
+        found = residuals.persistence(of_y=True)
+        if found is None or found.chance > FIRM_CHANCE or found.inflation < 1.5:
+            return None
+        if residuals.family.is_location:
+            return regression.with_noise(autocorrelation=min(round(found.correlation, 3), 0.7))
+        return regression.with_noise(temper=max(round(1 / found.inflation, 3), 0.25))
+
+    def _leave_out(self, regression: Regression, rows: np.ndarray) -> Regression | None:
+        """The regression without just these rows and their repeats, or None if it is so already."""
+        is_out = np.isin(regression.groups, regression.groups[rows]) & (self._given.weight > 0)
+        if (left_out := tuple(np.flatnonzero(is_out).tolist())) == regression.likelihood.left_out:
+            return None
+        observed = regression.observed._replace(weight=self._given.weight * ~is_out)
+        return regression.with_noise(observed, left_out=left_out, spread=None)
 
     def _mend(self, residuals: Residuals) -> Regression | None:
         if residuals.is_noiseless and not residuals.regression.likelihood.left_out:
@@ -108,13 +153,7 @@ class NoiseChoice:
             sd = np.sqrt((posterior.scale.mean() * relative) ** 2 / rows.precision + draws.var(axis=0))
             errors = np.abs(regression.family.transform(self._given.response[out]) - draws.mean(axis=0)) / sd
             out = out[errors > 1.3 * np.abs(np.delete(residuals.errors, residuals.outliers)).max()]
-        groups = regression.groups[np.r_[out, residuals.rows[residuals.outliers]]]
-        is_out = np.isin(regression.groups, groups) & (self._given.weight > 0)
-        if (left_out := tuple(np.flatnonzero(is_out).tolist())) == regression.likelihood.left_out:
-            return None
-        return regression.with_noise(
-            regression.observed._replace(weight=self._given.weight * ~is_out), left_out=left_out
-        )
+        return self._leave_out(regression, np.r_[out, residuals.rows[residuals.outliers]])
 
     def _cap(self, residuals: Residuals) -> Regression | None:
         regression = residuals.regression

@@ -48,7 +48,7 @@ def _heap(residuals: Residuals) -> str | None:
 
 def _spread(residuals: Residuals) -> str | None:
     # Within a heap, the size of an error is just the fitted value's distance from it.
-    if residuals.regression.likelihood.spread and residuals.heap is not None:
+    if (has_spread := bool(residuals.regression.likelihood.spread)) and residuals.heap is not None:
         return None
     evidence, is_location = residuals.spread_evidence, residuals.family.is_location
     rows = slice(None) if is_location else residuals.copies
@@ -61,7 +61,7 @@ def _spread(residuals: Residuals) -> str | None:
         guide = residuals.design.columns[evidence.column] if guide is None else guide
         if chance < FIRM_CHANCE:
             sizes = [np.abs(errors[part]).mean() for part in np.array_split(np.argsort(guide[rows], kind="stable"), 5)]
-            if (ratio := max(sizes) / (min(sizes) + 1e-300)) > _LEAST_SPREAD_RATIO:
+            if (ratio := max(sizes) / (min(sizes) + 1e-300)) > _LEAST_SPREAD_RATIO ** (2 if has_spread else 1):
                 return f"The size of the residuals changes {ratio:.1f}-fold with {name}."
     return None
 

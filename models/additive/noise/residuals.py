@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from ....samplers.additive.kernels.blocks import evaluate_blocks
 from ....samplers.additive.kernels.design import take_rows
@@ -153,15 +154,19 @@ class Residuals:
     @cached_property
     def spread_evidence(self) -> Evidence:
         if self.family.is_location:
-            return weigh_spread(self.design, self.fitted + self.unseen, self.errors)
-        return weigh_spread(take_rows(self.design, self.copies), self.fitted[self.copies], self.scores.mean(axis=0))
+            return weigh_spread(self.design, self.fitted, self.unseen, self.errors)
+        fitted, errors = self.fitted[self.copies], self.scores.mean(axis=0)
+        unseen = -errors * (self.predictor.var(axis=0) / self.scale.mean(axis=0))[self.copies]
+        return weigh_spread(take_rows(self.design, self.copies), fitted, unseen, errors)
 
-    def persistence(self, *, marginal: bool = False) -> Persistence | None:
-        """Of what the likelihood leaves, or of the noise itself. None if the rows' order can mean nothing."""
+    def persistence(self, *, marginal: bool = False, of_y: bool = False) -> Persistence | None:
+        """Of what the likelihood leaves, or of the noise itself, or of y. None if the order can mean nothing."""
         order = np.argsort(self.rows)[:_MOST_SCORED]
         if len(order) < 30 or len(self.rows) < np.count_nonzero(self.regression.observed.weight) / 2:
             return None
-        if self.family.is_location:
+        if of_y:
+            errors = rankdata(self.y[order])
+        elif self.family.is_location:
             errors = self.raw / self.scale.mean(axis=0) if marginal else self.errors
             reach = 3 * (robust_sd(errors) or errors.std())
             errors = np.clip(errors[order] - np.median(errors), -reach, reach)

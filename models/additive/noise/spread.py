@@ -21,6 +21,7 @@ _GUIDE_SDS = np.array([0.5, 0.2, 0.1, 0.15])
 _COLUMN_SD, _COLUMN_ORDER, _MOST_COLUMNS = 0.4, 2, 4
 _WIDEST_LOG = 2.0
 _ITERATIONS = 25
+_LEAST_SIGNAL = 3.0
 
 
 class Frozen(NamedTuple):
@@ -70,16 +71,27 @@ def _rank_scores(values: Floats) -> Floats:
     return centred / (centred.std() or 1)
 
 
-def weigh_spread(design: Design, fitted: Floats, errors: Floats) -> Evidence:
+def _held_out_guide(fitted: Floats, unseen: Floats) -> Floats:
+    """Where the fit is mostly each row's own error, the errors would seem to follow it, so it counts as flat."""
+    return fitted + unseen if fitted.std() > _LEAST_SIGNAL * unseen.std() else np.zeros(len(fitted))
+
+
+def weigh_spread(design: Design, fitted: Floats, unseen: Floats, errors: Floats) -> Evidence:
     """The chances are p-values. The column's is corrected for the number tried."""
-    sizes, place = _rank_scores(np.abs(errors)), _rank_scores(fitted)
+    sizes, place = _rank_scores(np.abs(errors)), _rank_scores(_held_out_guide(fitted, unseen))
     linear, curved = sizes @ place / len(sizes) ** 0.5, sizes @ _rank_scores(np.abs(place)) / len(sizes) ** 0.5
     guide_chance = min(2 * stats.norm.sf(abs(linear)) / 0.8, 2 * stats.norm.sf(abs(curved)) / 0.2, 1)
+    chances = column_chances(design, sizes)
+    return Evidence(float(guide_chance), int(chances.argmin()), float(chances.min()))
+
+
+def column_chances(design: Design, scores: Floats) -> Floats:
+    """For standardised scores, the p-value of their fit to each column's first functions, times the columns."""
     chances = np.ones(len(design.layout))
     for covariates, blocks in leading_blocks(design, _COLUMN_ORDER):
-        squares = np.square(blocks @ sizes) / (np.einsum("ijk,ijk->ij", blocks, blocks) + 1e-300)
+        squares = np.square(blocks @ scores) / (np.einsum("ijk,ijk->ij", blocks, blocks) + 1e-300)
         chances[covariates] = stats.chi2.sf(squares.sum(axis=1), blocks.shape[1])
-    return Evidence(float(guide_chance), int(chances.argmin()), float(min(chances.min() * len(chances), 1)))
+    return np.minimum(chances * len(chances), 1)
 
 
 def _fit_log_level(features: Floats, sds: Floats, errors: Floats, degrees: float) -> Floats:
@@ -103,7 +115,7 @@ def fit_spread(
     seem to follow it.
     """
     frozen = Frozen.of(design, guide[0].block, guide[0].order, guide[1][0])
-    fitted = frozen.at(design) + unseen
+    fitted = _held_out_guide(frozen.at(design), unseen)
     quantiles = np.quantile(fitted, _KNOTS)
     knots, member = np.unique(quantiles, return_inverse=True)
     rank = 2 * np.bincount(member, _KNOTS) / np.bincount(member) - 1
@@ -114,7 +126,7 @@ def fit_spread(
     while True:
         coefficients = _fit_log_level(features, sds, errors, degrees)
         log_level = coefficients @ features
-        evidence = weigh_spread(design, fitted, errors * np.exp(-log_level))
+        evidence = weigh_spread(design, fitted, 0 * unseen, errors * np.exp(-log_level))
         if evidence.column_chance > chance or evidence.column in columns or len(columns) == _MOST_COLUMNS:
             break
         columns.append(evidence.column)

@@ -156,7 +156,10 @@ def test_the_prediction_is_the_mean_under_skewed_noise():
     np.testing.assert_allclose(diagnostics.contributions(result, X).sum(axis=1), result.predict(X))
     lower, upper = result.predict_interval(X).T
     new = f - 5 + rng.lognormal(0, 1.2, (20, len(f)))
-    assert [np.mean(new < lower), np.mean(new > upper)] == pytest.approx([0.05, 0.05], abs=0.03)
+    assert np.mean(new > upper) == pytest.approx(0.05, abs=0.03)
+    assert np.mean(new < lower) < 0.08
+    # The noise has a sharp lower edge, and a symmetric interval would reach 4 below it.
+    assert np.mean(f - 5 - lower) < 0.5
 
 
 def test_intervals_follow_a_column_that_moves_only_the_noise():

@@ -23,7 +23,7 @@ PAIRS = {("$a$", "b"), ("c", "site"), ("site", "shift")}
 
 
 def likely(fit):
-    return {(row.first, row.second) for row in diagnostics.interactions(fit).query("probability > 0.5").itertuples()}
+    return {(row.first, row.second) for row in diagnostics.interactions(fit).query("probability > 0.9").itertuples()}
 
 
 @pytest.fixture(scope="module")

@@ -104,7 +104,7 @@ def test_categories_do_not_depend_on_the_order_or_type_of_levels():
 
 
 def test_an_unseen_level_gets_the_average_effect():
-    fit = quick_fit(X.assign(kind=KIND), y + KIND_EFFECT)
+    fit = quick_fit(X.assign(kind=KIND), y + KIND_EFFECT, interactions=False)
     with pytest.warns(UserWarning, match="'kind'.*'up'"):
         unseen = fit.predict(X.assign(kind="up"))
     assert unseen.mean() == pytest.approx(fit.predict(X.assign(kind=KIND)).mean())

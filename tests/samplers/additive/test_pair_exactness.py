@@ -20,7 +20,7 @@ from pacbayes.models import (
     Splines,
     sparse_additive_model,
 )
-from pacbayes.models.additive import pairs
+from pacbayes.models.additive import priors
 from pacbayes.models.additive.priors import PairPrior
 from pacbayes.models.additive.trace import read_posterior
 from pacbayes.models.slabs import PAIR_CLASSES
@@ -65,10 +65,10 @@ def exact_inclusion(allowed, with_data=True):
     design = read_posterior(sample(1, tune=0, model=model(True))).term.design
     options = {block: shapes(block, evaluate_blocks(design, np.array([number(block)]), 6)[0]) for block in WIDTHS}
     concentration, centred = np.array([kind.weight for kind in PAIR_CLASSES]), y - y.mean()
-    totals = {}
+    totals, wariness = {}, 1 + 4 / ROWS * (allowed == ALL)
     for columns in itertools.chain.from_iterable(itertools.combinations(range(4), size) for size in range(5)):
         possible = [pair for pair in allowed if set(pair) <= set(columns)]
-        by_count = np.r_[6, 0.85 ** np.arange(1, min(len(possible), CAP) + 1)]
+        by_count = np.r_[6 * wariness, (0.85 / wariness) ** np.arange(1, min(len(possible), CAP) + 1)]
         for count, weight in enumerate(by_count / by_count.sum()):
             for joined in itertools.combinations(possible, count):
                 prior = np.log(weight / comb(len(possible), count) / comb(4, len(columns)) / ALPHA ** len(columns))
@@ -88,7 +88,7 @@ def exact_inclusion(allowed, with_data=True):
 @pytest.fixture(autouse=True)
 def few_pairs(monkeypatch):
     """A cap keeps the enumeration short, and puts the cap itself to the test."""
-    monkeypatch.setattr(pairs, "PairPrior", partial(PairPrior, cap=CAP))
+    monkeypatch.setattr(priors, "PairPrior", partial(PairPrior, cap=CAP))
 
 
 def model(interactions):
@@ -157,7 +157,7 @@ def test_what_a_pair_adds_to_the_log_density():
         without[np.flatnonzero(state[: coding.slots] // 1 % coding.blocks == block)] = 0
         sd = prior.precision[slab, np.maximum(np.arange(width) - WIDTHS[pair][0] + 1, 0)] ** -0.5
         top = WIDTHS[pair][1] - WIDTHS[pair][0] + 1
-        expected = np.log(0.85 / 3 / 6 * PAIR_CLASSES[slab - 1].weight / 2.5 * 4 / (coding.slots - 3))
+        expected = np.log(0.85 / 3 / 6 / 1.1**2 * PAIR_CLASSES[slab - 1].weight / 2.5 * 4 / (coding.slots - 3))
         expected += prior.log_order[top, slab, order] + np.sum(coefficients**2 * (1 - sd**-2) / 2 - np.log(sd))
         point = {"intercept": np.zeros(())}
         assert logp(point | {"f_state": state}) - logp(point | {"f_state": without}) == pytest.approx(expected)
