@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
 from numpy.typing import ArrayLike
 
+from ...models.denoising import Denoised
 from ...models.ewa.aggregate import Aggregate
-from ...models.ewa.denoising import Denoised
 from ...models.ewa.inputs import as_truth, labelled
 from ..figures import one_panel, plain
 

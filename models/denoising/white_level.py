@@ -17,7 +17,7 @@ from scipy import fft
 from scipy.ndimage import binary_opening
 from scipy.special import chdtr, chdtri
 
-from .inputs import as_signal
+from ..ewa.inputs import as_signal
 from .power_laws import floor_under_slope
 
 _FEWEST_VALUES = 32

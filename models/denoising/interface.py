@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from scipy import fft
 from scipy.special import ndtri
 
-from .display import Displayed
+from ..ewa.display import Displayed
+from ..ewa.inputs import as_number, as_signal, as_truth, check_level, check_signal_to_noise, labelled, like
+from ..ewa.shifted import bound_by_shifts, denoise_by_shifts
 from .image_denoiser import denoise_image
-from .inputs import as_number, as_signal, as_truth, check_level, check_signal_to_noise, labelled, like
-from .noise import NoiseLevel, noise_level
-from .shifted import bound_by_shifts, denoise_by_shifts
 from .signal_denoiser import denoise_signal
+from .white_level import NoiseLevel, noise_level
 
 # By dimension: the denoiser, and the side and overlap of the tiles that keep its memory bounded.
 _TUNED = {1: (denoise_signal, 2**14, 2**10), 2: (denoise_image, 640, 40)}

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 from scipy.special import softmax
 
-from pacbayes.models.ewa.steps import _JUMP_DENSITY, aggregate_steps
+from pacbayes.models.denoising.steps import _JUMP_DENSITY, aggregate_steps
 
 
 def test_the_passes_sum_over_every_partition():
