@@ -12,16 +12,21 @@ from numpy.typing import ArrayLike
 _LARGEST_SIGNAL_TO_NOISE = 1e50
 
 
-def as_signal(signal: ArrayLike, name: str = "y") -> np.ndarray:
-    """Return a finite float copy of a 1-D signal or a 2-D image."""
+def as_floats(signal: ArrayLike, name: str = "y") -> np.ndarray:
+    """Return a float copy, with NaN for what is masked or missing."""
     if np.iscomplexobj(signal):
         raise ValueError(f"{name} is complex. Pass its real and imaginary parts one at a time.")
     try:
         if isinstance(signal, pd.Series | pd.DataFrame):
             signal = signal.astype(float).to_numpy()
-        values = np.ma.filled(np.ma.array(signal, dtype=float, copy=True, order="C"), np.nan)
+        return np.ma.filled(np.ma.array(signal, dtype=float, copy=True, order="C"), np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be an array of numbers: {error}") from error
+
+
+def as_signal(signal: ArrayLike, name: str = "y") -> np.ndarray:
+    """Return a finite float copy of a 1-D signal or a 2-D image."""
+    values = as_floats(signal, name)
     if values.ndim not in (1, 2) or values.size == 0:
         raise ValueError(
             f"{name} must be a non-empty 1-D signal or 2-D image, but has shape {values.shape}. "
@@ -31,14 +36,16 @@ def as_signal(signal: ArrayLike, name: str = "y") -> np.ndarray:
     if missing.any():
         raise ValueError(
             f"{name} has {missing.sum()} NaN, masked or infinite values, the first at index "
-            f"{np.argwhere(missing)[0].tolist()}. Fill them in (by interpolation, say) or cut them off."
+            f"{np.argwhere(missing)[0].tolist()}. Fill them in, as denoise does in its default mode, or cut them off."
         )
     return values
 
 
 def as_truth(truth: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     """Return the noiseless signal, which must have the shape of y."""
-    values = as_signal(truth, "truth")
+    values = as_floats(truth, "truth")
+    if not np.isfinite(values).all():
+        raise ValueError("truth has NaN, masked or infinite values.")
     if values.shape != shape:
         raise ValueError(f"truth has shape {values.shape}, but y has shape {shape}.")
     return values
@@ -99,7 +106,7 @@ def labelled(signal: Any) -> xr.DataArray:
         return signal.assign_coords({dim: signal[dim] for dim in signal.dims})
     values = np.asarray(signal)
     axes = signal.axes if isinstance(signal, pd.Series | pd.DataFrame) else map(pd.RangeIndex, values.shape)
-    defaults = ["position"] if values.ndim == 1 else ["row", "column"]
+    defaults = {1: ["position"], 2: ["row", "column"]}.get(values.ndim, [f"axis_{axis}" for axis in range(values.ndim)])
     coords = [(str(axis.name or default), _storable(axis)) for axis, default in zip(axes, defaults, strict=True)]
     return xr.DataArray(values, coords=coords, name=signal.name if isinstance(signal, pd.Series) else None)
 
