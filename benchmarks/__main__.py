@@ -6,7 +6,7 @@ import logging
 import os
 import warnings
 
-SECTIONS = ["accuracy", "mixing", "likelihoods", "speed", "ewa"]
+SECTIONS = ["accuracy", "mixing", "likelihoods", "speed", "ewa", "denoising"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS, help="the sections to run")

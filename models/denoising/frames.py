@@ -4,12 +4,15 @@ Coefficients have shape (bands, positions), and unit white noise gives each of t
 lowest frequency. The signal is reflected at both ends.
 """
 
+from functools import cached_property, lru_cache
+
 import numba
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from pywt import Wavelet  # pyright: ignore[reportAttributeAccessIssue]
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
+
+from .noise import frequencies, power_responses
 
 _NEARBY_FREQUENCIES, _NEARBY_TIMES = 3, 7
 _OVERLAP = 4
@@ -18,15 +21,15 @@ _OVERLAP = 4
 class UndecimatedWavelets:
     """An orthogonal wavelet basis at every shift."""
 
-    def __init__(self, name: str, n: int, dtype: np.dtype):
+    def __init__(self, name: str, levels: int, dtype: np.dtype):
         wavelet = Wavelet(name)
         self._filters = np.pad(np.array([wavelet.rec_lo, wavelet.rec_hi], dtype), [(0, 0), (0, -wavelet.rec_len % 4)])
         # Each filter is centred on its energy, so that a feature has the same position in every band.
         self._centres = np.rint(self._filters**2 @ np.arange(self._filters.shape[1])).astype(np.int64)
-        self._levels = max(1, n.bit_length() - 4)
+        self._levels = levels
 
     def analyze(self, signal: np.ndarray) -> np.ndarray:
-        return _wavelet_analysis(np.concatenate([signal, signal[::-1]]), self._filters, self._centres, self._levels)
+        return self._unfold(signal, self._filters)
 
     def synthesize(self, coefficients: np.ndarray) -> np.ndarray:
         return self._fold(coefficients, self._filters / 2)
@@ -35,13 +38,36 @@ class UndecimatedWavelets:
         """Share a value per coefficient among the samples, roughly as the squares of its atom."""
         return self._fold(values, self._filters**2 / 2)
 
+    def gather(self, power: np.ndarray) -> np.ndarray:
+        """Return roughly the variance of each coefficient of independent noise with this variance at each sample."""
+        return self._unfold(power, self._filters**2)
+
+    def band_variances(self, spectrum: np.ndarray) -> np.ndarray:
+        """Return the variance of stationary noise in each band, of shape (bands, 1)."""
+        return (self._responses @ spectrum)[:, None].astype(self._filters.dtype)
+
     def local_energy(self, energy: np.ndarray) -> np.ndarray:
         """A singularity shows in few wavelets, so each is judged alone."""
         return energy
 
+    @cached_property
+    def _responses(self) -> np.ndarray:
+        smooth, bands = 1.0, []
+        for level in range(self._levels):
+            smooth, detail = smooth * power_responses(self._filters, 2**level * frequencies(1))
+            bands.append(detail)
+        responses = np.array([smooth, *reversed(bands)])
+        return responses / responses.sum(axis=1, keepdims=True)
+
+    def _unfold(self, signal: np.ndarray, filters: np.ndarray) -> np.ndarray:
+        return _wavelet_analysis(np.concatenate([signal, signal[::-1]]), filters, self._centres, self._levels)
+
     def _fold(self, coefficients: np.ndarray, filters: np.ndarray) -> np.ndarray:
         forward, mirrored = _wavelet_synthesis(coefficients, filters, self._centres).reshape(2, -1)
         return (forward + mirrored[::-1]) / 2
+
+
+undecimated_wavelets = lru_cache(maxsize=32)(UndecimatedWavelets)
 
 
 class LocalFourier:
@@ -51,12 +77,11 @@ class LocalFourier:
         self._n, self._hop = n, width // _OVERLAP
         window = np.sin(np.pi * (np.arange(width) + 0.5) / width) ** 2
         self._window = (window / np.linalg.norm(window)).astype(dtype)
+        margin = width - self._hop
+        self._reflected = np.pad(np.arange(n), (margin, margin + -n % self._hop), mode="symmetric")
 
     def analyze(self, signal: np.ndarray) -> np.ndarray:
-        margin = self._window.size - self._hop
-        padded = np.pad(signal, (margin, margin + -self._n % self._hop), mode="symmetric")
-        pieces = sliding_window_view(padded, self._window.size)[:: self._hop] * self._window
-        return np.ascontiguousarray(np.asarray(fft.rfft(pieces)).T)
+        return np.ascontiguousarray(np.asarray(fft.rfft(self._pieces(signal) * self._window)).T)
 
     def synthesize(self, coefficients: np.ndarray) -> np.ndarray:
         return self._overlap_add(np.asarray(fft.irfft(coefficients.T)) * self._window)
@@ -67,14 +92,36 @@ class LocalFourier:
         means = (2 * values.sum(axis=0) - values[0] - values[-1]) / self._window.size
         return self._overlap_add(np.outer(means, self._window**2))
 
+    def gather(self, power: np.ndarray) -> np.ndarray:
+        """Return the variance of each coefficient of independent noise with this variance at each sample."""
+        return self._pieces(power) @ self._window**2
+
+    def band_variances(self, spectrum: np.ndarray) -> np.ndarray:
+        """Return the variance of stationary noise in each band, of shape (bands, 1)."""
+        width, window = self._window.size, self._window.astype(float)
+        covariances = np.asarray(fft.dct(spectrum))[:width] / (2 * spectrum.size)
+        tapered = covariances * np.correlate(window, window, "full")[width - 1 :]
+        variances = 2 * np.asarray(fft.rfft(tapered)).real - tapered[0]
+        return np.maximum(variances, spectrum.min())[:, None].astype(self._window.dtype)
+
     def local_energy(self, energy: np.ndarray) -> np.ndarray:
         """An oscillation lasts, so a coefficient is judged with those at nearby times and frequencies."""
         return uniform_filter1d(uniform_filter1d(energy, _NEARBY_TIMES), _NEARBY_FREQUENCIES, axis=0)
+
+    def _pieces(self, signal: np.ndarray) -> np.ndarray:
+        return windows(signal[self._reflected], self._window.size, self._hop)
 
     def _overlap_add(self, pieces: np.ndarray) -> np.ndarray:
         hops = pieces.reshape(len(pieces), _OVERLAP, self._hop)
         total = np.add.reduce([hops[_OVERLAP - 1 - part : len(hops) - part, part] for part in range(_OVERLAP)])
         return self._hop * total.ravel()[: self._n]
+
+
+def windows(signal: np.ndarray, width: int, hop: int) -> np.ndarray:
+    """Return overlapping pieces as rows. NumPy's own sliding view takes longer to check than a short signal to transform."""
+    signal = np.ascontiguousarray(signal)
+    shape, strides = ((signal.size - width) // hop + 1, width), (hop * signal.itemsize, signal.itemsize)
+    return np.ndarray(shape, signal.dtype, signal.data, strides=strides)
 
 
 @numba.njit(cache=True, fastmath=True)

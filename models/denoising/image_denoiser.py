@@ -10,8 +10,9 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import fft
-from scipy.ndimage import uniform_filter, uniform_filter1d
+from scipy.ndimage import uniform_filter1d
 
+from .noise import UnitNoise, frequencies, power_responses
 from .similar_pixels import Similarity, average_similar
 
 _FIRST_BLOCK = 16
@@ -25,25 +26,29 @@ _FIRST_SIMILARITY = Similarity(radius=10, temperature=0.8, cooling=0.0, share=0.
 _SECOND_SIMILARITY = Similarity(radius=13, temperature=0.4, cooling=0.27, share=0.93)
 _SHIFTS = 8
 _MARGIN = max(_SECOND_BLOCKS)
-# Texture is sought in the lightly blurred residual, where its energy over a wide window exceeds the noise's.
-_TEXTURE_BLUR, _TEXTURE_WINDOW, _TEXTURE_FLOOR = 0.3, 25, 0.96
+# Correlated noise leaves more in a pilot, so distances are divided by its strongest variance to this power.
+_SIMILARITY_EXPONENT = 0.5
 
 
-def denoise_image(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the estimate of a centred image with unit noise, and the variance of its error."""
-    pilot = average_similar(_first_pass(image), _FIRST_SIMILARITY)
-    second, freedom = _second_pass(image, pilot)
-    estimate = average_similar(second, _SECOND_SIMILARITY)
-    return estimate + _faint_texture(image - estimate), freedom
+def denoise_images(images: list[np.ndarray], noises: list[UnitNoise]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return the estimate of each centred channel, and the variance of its error.
+
+    Pixels are similar when they are so in all the channels, so that an edge in one sharpens the others.
+    """
+    powers = [noise.strongest**_SIMILARITY_EXPONENT * (1 if noise.power is None else noise.power) for noise in noises]
+    pilots = average_similar(list(map(_first_pass, images, noises, strict=True)), powers, _FIRST_SIMILARITY)
+    seconds, variances = zip(*map(_second_pass, images, pilots, noises, strict=True), strict=True)
+    estimates = average_similar(list(seconds), powers, _SECOND_SIMILARITY)
+    return list(zip(estimates, variances, strict=True))
 
 
-def _first_pass(image: np.ndarray) -> np.ndarray:
-    blocks, padded = _Blocks(_FIRST_BLOCK, image.dtype), _pad(image)
+def _first_pass(image: np.ndarray, noise: UnitNoise) -> np.ndarray:
+    blocks, padded = _Blocks(_FIRST_BLOCK, image.dtype, noise), _pad(image)
     neighbours = uniform_filter1d(np.eye(_FIRST_BLOCK, dtype=image.dtype), 3, axis=0)
     total, mass = np.zeros((2, *padded.shape), image.dtype)
     for region in blocks.tilings(image.shape):
-        coefficients = _per_block(blocks.cosines, padded[region])
-        energy = coefficients**2
+        coefficients, variances = _per_block(blocks.cosines, padded[region]), blocks.variances(region)
+        energy = coefficients**2 if variances is None else coefficients**2 / variances
         energy[blocks.means] = 1
         # Beyond the cap the coefficient is kept to rounding, and the power could overflow.
         odds = np.minimum(_per_block(neighbours, energy) / _THRESHOLD, 1e3) ** _STEEPNESS
@@ -53,37 +58,44 @@ def _first_pass(image: np.ndarray) -> np.ndarray:
     return _crop(total) / _crop(mass)
 
 
-def _second_pass(image: np.ndarray, pilot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _second_pass(image: np.ndarray, pilot: np.ndarray, noise: UnitNoise) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean of all blocks, each weighted by its precision, and the variance of a typical block there."""
     padded, guide = _pad(image), _pad(pilot)
     total, mass = np.zeros((2, *padded.shape), image.dtype)
     for size, prior in _SECOND_BLOCKS.items():
-        blocks = _Blocks(size, image.dtype)
+        blocks = _Blocks(size, image.dtype, noise)
         for region in blocks.tilings(image.shape):
-            kept = blocks.inclusion(_per_block(blocks.cosines, guide[region]) ** 2 / _HALF_ENERGY)
-            variance = _per_block(np.full((1, size), 1 / size, image.dtype), kept**2)
-            weight = blocks.taper(prior / variance)
+            odds, variances = _per_block(blocks.cosines, guide[region]) ** 2 / _HALF_ENERGY, blocks.variances(region)
+            kept = blocks.inclusion(odds if variances is None else odds / variances)
+            weight = blocks.taper(prior / blocks.average(kept**2 if variances is None else kept**2 * variances))
             total[region] += weight * _per_block(blocks.cosines.T, kept * _per_block(blocks.cosines, padded[region]))
             mass[region] += weight
     return _crop(total) / _crop(mass), _SHIFTS * sum(_SECOND_BLOCKS.values()) / _crop(mass)
 
 
-def _faint_texture(residual: np.ndarray) -> np.ndarray:
-    """Return what is too faint for any one coefficient but plain over a wide area."""
-    blurred = (1 - _TEXTURE_BLUR) * residual + _TEXTURE_BLUR * uniform_filter(residual, 3)
-    noise = _TEXTURE_FLOOR * (1 - 8 / 9 * _TEXTURE_BLUR * (2 - _TEXTURE_BLUR))
-    share = 1 - noise / np.maximum(uniform_filter(blurred**2, _TEXTURE_WINDOW), noise)
-    return share * blurred
-
-
 class _Blocks:
     """The cosine basis on square blocks."""
 
-    def __init__(self, size: int, dtype: np.dtype):
+    def __init__(self, size: int, dtype: np.dtype, noise: UnitNoise):
         self.size = size
         self.cosines = np.asarray(fft.dct(np.eye(size, dtype=dtype), axis=0, norm="ortho"))
         self.means = np.s_[::size, ::size]
         self._window = np.sqrt(np.sin(np.pi * (np.arange(size, dtype=dtype)[:, None] + 0.5) / size))
+        self._power, self._spectrum = None if noise.power is None else _pad(noise.power), noise.spectrum
+        self._block_variances = np.ones((size, size), dtype)
+        if noise.spectrum is not None:
+            responses = power_responses(self.cosines, frequencies(2)) / len(noise.spectrum)
+            self._block_variances[:] = responses @ noise.spectrum @ responses.T
+
+    def variances(self, region: tuple[slice, ...]) -> np.ndarray | None:
+        """Return the variance of the noise in each coefficient, or None for 1."""
+        if self._power is not None:
+            return np.kron(self.average(self._power[region]), self._block_variances)
+        counts = [(side.stop - side.start) // self.size for side in region]
+        return None if self._spectrum is None else np.tile(self._block_variances, counts)
+
+    def average(self, values: np.ndarray) -> np.ndarray:
+        return _per_block(np.full((1, self.size), 1 / self.size, values.dtype), values)
 
     def tilings(self, shape: tuple[int, ...]) -> Iterator[tuple[slice, ...]]:
         """Yield regions of the padded image that whole blocks tile, at shifts spread evenly on a lattice."""

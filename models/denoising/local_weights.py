@@ -21,10 +21,10 @@ class Weighting(NamedTuple):
     whole: float
 
 
-def aggregate_locally(
+def local_weights(
     signal: np.ndarray, estimates: np.ndarray, freedom: np.ndarray, prices: np.ndarray, weighting: Weighting
 ) -> np.ndarray:
-    """Return the weighted mean of the estimates, their variance about it, and their mean degrees of freedom.
+    """Return each estimate's weight in each block of samples, with one more block at each end.
 
     ``estimates`` and ``freedom`` have shape (members, n), and ``prices`` are of each member's degree of freedom.
     """
@@ -33,7 +33,8 @@ def aggregate_locally(
     cost = _smooth(risks, width) / weighting.near + _smooth(risks, 8 * width) / weighting.far
     cost += risks.mean(axis=1, keepdims=True) / weighting.whole
     weights = np.exp(np.maximum(cost.min(axis=0) - cost, _LEAST_LOG_WEIGHT))
-    return _moments(np.pad(weights / weights.sum(axis=0), [(0, 0), (1, 1)], "edge"), estimates, freedom)
+    weights /= weights.sum(axis=0)
+    return np.hstack([weights[:, :1], weights, weights[:, -1:]])
 
 
 def _smooth(values: np.ndarray, width: float) -> np.ndarray:
@@ -55,8 +56,8 @@ def _block_risks(signal, estimates, freedom, prices):
 
 
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
-def _moments(block_weights, estimates, freedom):
-    """``block_weights`` has one more block at each end."""
+def weighted_moments(block_weights, estimates, freedom):
+    """Return the weighted mean of the estimates, their variance about it, and their mean degrees of freedom."""
     members, n = estimates.shape
     moments, lines = (
         np.zeros((3, n), estimates.dtype),

@@ -17,18 +17,22 @@ _FLOORS = np.linspace(0, 1, 51)
 _MODEL_ERROR = 0.03
 
 
-def aggregate_filters(signal: np.ndarray) -> tuple[np.ndarray, float]:
+def aggregate_filters(signal: np.ndarray, spectrum: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """Aggregate the Wiener filters of power-law spectra, with exponential weights on Stein's risk estimates.
 
-    The signal has unit noise. Returns the estimate and its degrees of freedom per sample, which for a Wiener filter is
-    also the variance of its error.
+    ``spectrum`` is the variance of the noise in each cosine, or None for 1. Returns the estimate and the share of each
+    cosine that it keeps, which for a Wiener filter is also the variance of its error over that of the noise.
     """
     coefficients = np.asarray(fft.dct(signal, norm="ortho"))
     edges, dropped = _filters(signal.size)
-    counts = np.diff(edges)
-    risks = dropped**2 @ np.add.reduceat(coefficients**2, edges[:-1]) - 2 * dropped @ counts
+    counts, energy = np.diff(edges), coefficients**2
+    if spectrum is not None:
+        levels = np.add.reduceat(spectrum, edges[:-1]) / counts
+        dropped = dropped * levels / (dropped * levels + 1 - dropped)
+        energy = energy / np.append(1, np.repeat(levels, counts))
+    risks = dropped**2 @ np.add.reduceat(energy, edges[:-1]) - 2 * dropped @ counts
     kept = np.append(1, np.repeat(1 - softmax(-risks / _TEMPERATURE) @ dropped, counts))
-    return np.asarray(fft.idct(kept * coefficients, norm="ortho")), float(kept.mean())
+    return np.asarray(fft.idct(kept * coefficients, norm="ortho")), kept
 
 
 def floor_under_slope(cosines: np.ndarray, guess: float) -> float:
@@ -41,7 +45,10 @@ def floor_under_slope(cosines: np.ndarray, guess: float) -> float:
     edges = np.geomspace(_TOP_SHARE * cosines.size, cosines.size, _TOP_BINS + 1).astype(int)
     counts = np.diff(edges)
     levels = np.add.reduceat(cosines**2, edges[:-1]) / counts
-    if not levels.all():
+    # The fit is slow, so what rules it out comes first: a spectrum that does not fall, or a signal that is not rough.
+    if not levels.all() or np.average(levels[: _TOP_BINS // 2], weights=counts[: _TOP_BINS // 2]) < 1.3 * guess:
+        return guess
+    if _comes_in_bursts(cosines):
         return guess
     precisions = 1 / (2 / counts + _MODEL_ERROR**2)
     slopes, floors, fitted = _centres(edges) ** -_EXPONENTS, guess * _FLOORS[:, None], levels
@@ -52,7 +59,7 @@ def floor_under_slope(cosines: np.ndarray, guess: float) -> float:
         fitted = floors + np.maximum(heights, 0)[..., None] * slopes
     misfits = (2 * (levels / fitted - 1 - np.log(levels / fitted)) @ precisions).min(axis=0)
     # These are chi-square statistics, so a difference of 4 is two standard errors.
-    if misfits.min() > chdtri(counts.size - 3, 0.001) or misfits[-1] < misfits.min() + 4 or _comes_in_bursts(cosines):
+    if misfits.min() > chdtri(counts.size - 3, 0.001) or misfits[-1] < misfits.min() + 4:
         return guess
     return guess * float(softmax(-misfits / 2) @ _FLOORS)
 

@@ -5,6 +5,9 @@ these are aggregated sample by sample, with exponential weights on their estimat
 pilot for a second pass, in which it tells every basis which coefficients hold signal. Last, the result competes with
 the linear filters that suit a signal that is rough everywhere.
 
+Where the noise is not white, each coefficient is judged against its own noise, and risks are those of the whitened
+residual.
+
 The constants minimise the mean log error, and the band's interval score, over signals of many kinds.
 """
 
@@ -15,8 +18,10 @@ import numba
 import numpy as np
 from scipy.special import expit
 
+from .ends import mend_ends
 from .frames import LocalFourier, UndecimatedWavelets
-from .local_weights import Weighting, aggregate_locally
+from .local_weights import Weighting, local_weights, weighted_moments
+from .noise import UnitNoise, at_cosines, filtered
 from .power_laws import aggregate_filters
 from .steps import aggregate_steps
 
@@ -50,48 +55,102 @@ _CHANGE_SHARE = 0.5
 _SPARSE_PRICE, _LAST_TEMPERATURE = 3.0, 0.5
 # Detail too faint to recover still makes errors, so the band leans to the filters' variance sooner than the estimate.
 _BAND_LEAN = 1.5
+# Risks are whitened only down to this share of the noise's variance: below it, errors hardly add to the loss.
+_WHITENING_FLOOR = 0.3
+
+type _Frame = UndecimatedWavelets | LocalFourier
 
 
-def denoise_signal(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the estimate of a centred signal with unit noise, and the variance of its error, both of shape (n,)."""
-    sparse, freedom, disagreement = _two_passes(signal)
-    linear, linear_freedom = aggregate_filters(signal)
-    sparse_risk = np.mean((signal - sparse) ** 2) + _SPARSE_PRICE * freedom.mean()
-    linear_risk = np.mean((signal - linear) ** 2) + _EXACT_PRICE * linear_freedom
-    log_odds = (sparse_risk - linear_risk) / (_LAST_TEMPERATURE * freedom.mean())
-    variance = freedom + disagreement
-    variance += expit(log_odds + _BAND_LEAN) * np.maximum(linear_freedom - variance, 0)
-    return sparse + expit(log_odds) * (linear - sparse), variance
+def denoise_signal(signal: np.ndarray, noise: UnitNoise) -> tuple[np.ndarray, np.ndarray]:
+    """Return the estimate of a centred signal, and the variance of its error, both of shape (n,)."""
+    scales = _Scales(noise, signal)
+    sparse, freedom, variance = _two_passes(signal, scales)
+    linear, kept = aggregate_filters(signal, scales.cosines)
+    sparse_risk = np.mean(scales.whiten(signal - sparse) ** 2) + _SPARSE_PRICE * freedom
+    linear_risk = np.mean(scales.whiten(signal - linear) ** 2) + _EXACT_PRICE * np.mean(kept * scales.whitened_cosines)
+    log_odds = (sparse_risk - linear_risk) / (_LAST_TEMPERATURE * freedom)
+    linear_variance = scales.power * np.mean(kept if scales.cosines is None else kept * scales.cosines)
+    variance += expit(log_odds + _BAND_LEAN) * np.maximum(linear_variance - variance, 0)
+    estimate = sparse + expit(log_odds) * (linear - sparse)
+    bend, squared_bend = mend_ends(signal - estimate, np.sqrt(noise.strongest * scales.power[[0, -1]]))
+    return estimate + bend, variance + squared_bend
 
 
-def _two_passes(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the second aggregate, and at each sample its degrees of freedom and the estimates' disagreement."""
-    members = _members(signal.size, signal.dtype)
+class _Scales:
+    """The size of the noise in each sample, cosine and coefficient, before and after whitening."""
+
+    def __init__(self, noise: UnitNoise, signal: np.ndarray):
+        self.noise = noise
+        self.power = np.ones_like(signal) if noise.power is None else noise.power
+        self.cosines, self.whitened_cosines = None, np.ones(1)
+        if noise.spectrum is not None:
+            self.cosines = at_cosines(noise.spectrum, signal.size)
+            self.whitened_cosines = _whitened(self.cosines)
+
+    def whiten(self, signals: np.ndarray) -> np.ndarray:
+        if self.cosines is not None:
+            signals = filtered(signals, np.sqrt(self.whitened_cosines / self.cosines))
+        return signals if self.noise.power is None else signals / np.sqrt(self.power)
+
+    def variances(self, frame: _Frame) -> np.ndarray | None:
+        """Return the variance of the noise in each coefficient, or None for 1."""
+        power, spectrum = self.noise
+        if spectrum is None:
+            return None if power is None else frame.gather(power)
+        return frame.band_variances(spectrum) * (1 if power is None else frame.gather(power))
+
+    def freedom(self, frame: _Frame, costs: np.ndarray) -> np.ndarray:
+        """Return the covariance of each whitened sample with its estimate."""
+        spectrum = self.noise.spectrum
+        return frame.spread(costs if spectrum is None else costs * frame.band_variances(_whitened(spectrum)))
+
+
+def _whitened(spectrum: np.ndarray) -> np.ndarray:
+    return spectrum / (spectrum + _WHITENING_FLOOR)
+
+
+def _two_passes(signal: np.ndarray, scales: _Scales) -> tuple[np.ndarray, float, np.ndarray]:
+    """Return the second aggregate, its mean degrees of freedom, and the variance of its error at each sample."""
+    members, is_white = _members(signal.size, signal.dtype), scales.noise.is_white
     coefficients = [frame.analyze(signal) for frame, _ in members]
+    variances = [scales.variances(frame) for frame, _ in members]
     estimates, freedom = (np.empty((len(members) + 1, signal.size), signal.dtype) for _ in range(2))
-    estimates[-1], freedom[-1] = aggregate_steps(signal)
+    # Steps know only one level of noise. A high one keeps them from chasing it where it is loud.
+    step_scale = 1.0 if is_white else np.sqrt(scales.noise.strongest * np.average(scales.power, weights=scales.power))
+    steps, freedom[-1] = aggregate_steps(signal / step_scale)
+    estimates[-1], whitened = step_scale * steps, scales.whiten(signal)
 
     for index, (frame, rule) in enumerate(members):
-        energy = _energy(coefficients[index])
+        energy = _over(_energy(coefficients[index]), variances[index])
         kept, costs = _first_inclusion(energy, frame.local_energy(energy), rule.threshold, rule.squarings)
         estimates[index] = frame.synthesize(kept * coefficients[index])
-        freedom[index] = frame.spread(costs)
+        freedom[index] = scales.freedom(frame, costs)
     prices = np.array([*(rule.first_price for _, rule in members), _EXACT_PRICE], signal.dtype)
-    pilot, spread, _ = aggregate_locally(signal, estimates, freedom, prices, _FIRST_WEIGHTING)
+    weights = local_weights(whitened, scales.whiten(estimates), freedom, prices, _FIRST_WEIGHTING)
+    pilot, disagreement, _ = weighted_moments(weights, estimates, freedom)
 
+    kept_noise = freedom if is_white else freedom * scales.power * scales.noise.strongest
     for index, (frame, _) in enumerate(members):
-        kept = _second_inclusion(frame.analyze(pilot))
+        kept = _second_inclusion(_over(_energy(frame.analyze(pilot)), variances[index]))
         kept[0] = 1
-        freedom[index] = frame.spread(kept)
+        freedom[index] = scales.freedom(frame, kept)
+        if not is_white:
+            kept_noise[index] = frame.spread(kept * variances[index])
         estimates[index] = frame.synthesize(np.multiply(kept, coefficients[index], out=coefficients[index]))
     prices = np.array([*(rule.second_price for _, rule in members), _EXACT_PRICE], signal.dtype)
-    estimate, _, mean_freedom = aggregate_locally(signal, estimates, freedom, prices, _SECOND_WEIGHTING)
-    return estimate, mean_freedom, spread + _CHANGE_SHARE * (estimate - pilot) ** 2
+    weights = local_weights(whitened, scales.whiten(estimates), freedom, prices, _SECOND_WEIGHTING)
+    estimate, _, variance = weighted_moments(weights, estimates, kept_noise)
+    mean_freedom = (variance if is_white else weighted_moments(weights, estimates, freedom)[2]).mean()
+    return estimate, float(mean_freedom), variance + disagreement + _CHANGE_SHARE * (estimate - pilot) ** 2
+
+
+def _over(energy: np.ndarray, variances: np.ndarray | None) -> np.ndarray:
+    return energy if variances is None else np.divide(energy, variances, out=energy)
 
 
 @lru_cache(maxsize=8)
-def _members(n: int, dtype: np.dtype) -> list[tuple[UndecimatedWavelets | LocalFourier, _Rule]]:
-    wavelets = [(UndecimatedWavelets(name, n, dtype), _WAVELET_RULE) for name in _WAVELETS]
+def _members(n: int, dtype: np.dtype) -> list[tuple[_Frame, _Rule]]:
+    wavelets = [(UndecimatedWavelets(name, max(1, n.bit_length() - 4), dtype), _WAVELET_RULE) for name in _WAVELETS]
     return [*wavelets, *((LocalFourier(width, n, dtype), _FOURIER_RULE) for width in _WINDOWS if width <= n)]
 
 
@@ -123,8 +182,8 @@ def _first_inclusion(energy, local_energy, threshold, squarings):
 
 
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
-def _second_inclusion(pilot):
-    kept = _energy(pilot)
+def _second_inclusion(kept):
+    """Overwrite the pilot's energies by the share of each coefficient to keep."""
     flat, half = kept.ravel(), kept.dtype.type(_HALF_ENERGY)
     for index in range(flat.size):
         flat[index] /= flat[index] + half

@@ -1,12 +1,14 @@
 """Aggregation of nearby pixels, with exponential weights on the distance between their patches (non-local means)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
 # Rows are handled in strips of about this many pixels, which stay in the processor's cache.
 _STRIP_PIXELS = 2**15
+# The sum of squared differences is divided by the number of channels to this power.
+_CHANNEL_EXPONENT = 0.3
 
 
 class Similarity(NamedTuple):
@@ -20,8 +22,11 @@ class Similarity(NamedTuple):
     share: float
 
 
-def average_similar(image: np.ndarray, similarity: Similarity) -> np.ndarray:
-    """Average similar pixels. Two pixels have the mean weight of the nine pairs of patches that contain them."""
+def average_similar(channels: list[np.ndarray], powers: list[Any], similarity: Similarity) -> list[np.ndarray]:
+    """Average similar pixels. Two pixels have the mean weight of the nine pairs of patches that contain them.
+
+    Squared differences are divided by each channel's power of noise, a number or an image, and summed over channels.
+    """
     radius = similarity.radius
     rows, columns = np.mgrid[: radius + 1, -radius : radius + 1].reshape(2, -1)
     squared_distance = rows**2 + columns**2
@@ -30,35 +35,46 @@ def average_similar(image: np.ndarray, similarity: Similarity) -> np.ndarray:
     used &= (squared_distance <= 10) | ((rows + columns) % 2 == 0)
 
     margin = radius + 2
-    padded = np.pad(image, margin, mode="symmetric")
-    width = padded.shape[1]
-    coldness = ((1 + similarity.cooling * np.sqrt(squared_distance[used])) / similarity.temperature).astype(image.dtype)
-    means = _weighted_means(padded.ravel(), width, (rows * width + columns)[used], coldness)
-    return image + similarity.share * (means.reshape(padded.shape)[margin:-margin, margin:-margin] - image)
+    images = np.array(channels)
+    precisions = np.array([np.full_like(images[0], 1 / power / len(images) ** _CHANNEL_EXPONENT) for power in powers])
+    padded, precisions = (np.pad(a, [(0, 0), (margin,) * 2, (margin,) * 2], "symmetric") for a in (images, precisions))
+    width, flat = padded.shape[2], (len(images), -1)
+    coldness = (1 + similarity.cooling * np.sqrt(squared_distance[used])) / similarity.temperature
+    offsets = (rows * width + columns)[used]
+    means = _weighted_means(
+        padded.reshape(flat), precisions.reshape(flat), width, offsets, coldness.astype(images.dtype)
+    )
+    return list(images + similarity.share * (means.reshape(padded.shape)[:, margin:-margin, margin:-margin] - images))
 
 
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
-def _weighted_means(image, width, offsets, coldness):
-    """Work on the flattened image: what wraps from one row to the next only spoils the margins."""
-    totals, masses = image.copy(), np.ones_like(image)
+def _weighted_means(images, precisions, width, offsets, coldness):
+    """Work on flattened images: what wraps from one row to the next only spoils the margins."""
+    channels, size = images.shape
+    totals, masses = images.copy(), np.ones(size, images.dtype)
     halo = 2 * (width + 1)
     strip = max(_STRIP_PIXELS, 8 * halo)
-    weights, scratch = np.empty(strip + 2 * halo, image.dtype), np.empty(strip + 2 * halo, image.dtype)
-    for start in range(halo, image.size - halo, strip):
+    weights, scratch = np.empty(strip + 2 * halo, images.dtype), np.empty(strip + 2 * halo, images.dtype)
+    for start in range(halo, size - halo, strip):
         for index, offset in enumerate(offsets):
-            length = min(strip, image.size - halo - offset - start)
+            length = min(strip, size - halo - offset - start)
             if length <= 0:
                 continue
-            here, there = image[start - halo :], image[start - halo + offset :]
-            for pixel in range(length + 2 * halo):
-                weights[pixel] = (here[pixel] - there[pixel]) ** 2 * coldness[index]
+            for channel in range(channels):
+                here, there = images[channel, start - halo :], images[channel, start - halo + offset :]
+                precision = precisions[channel, start - halo :]
+                for pixel in range(length + 2 * halo):
+                    distance = (here[pixel] - there[pixel]) ** 2 * precision[pixel] * coldness[index]
+                    weights[pixel] = weights[pixel] + distance if channel else distance
             _patch_means(weights, scratch, length + halo, width)
             for pixel in range(length + halo):
                 # (1 − x/8)⁸ stands in for exp(−x), which does not vectorise.
                 weights[pixel] = max(np.float32(1) - weights[pixel] * np.float32(1 / 8), np.float32(0)) ** 8
             _patch_means(weights, scratch, length, width)
-            _accumulate(totals[start:], masses[start:], weights[:length], image[start + offset :])
-            _accumulate(totals[start + offset :], masses[start + offset :], weights[:length], image[start:])
+            for target, source in ((start, start + offset), (start + offset, start)):
+                _accumulate(totals[0, target:], masses[target:], weights[:length], images[0, source:])
+                for channel in range(1, channels):
+                    _accumulate(totals[channel, target:], scratch, weights[:length], images[channel, source:])
     return totals / masses
 
 

@@ -5,24 +5,23 @@ level in every orthonormal basis, so here several bases are cut into cells, and 
 One half tells whether the cell is quiet and the other measures it, which keeps the choice from biasing the measure.
 """
 
-import warnings
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import pywt
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike
 from scipy import fft
-from scipy.ndimage import binary_opening
-from scipy.special import chdtr, chdtri
+from scipy.special import chdtr, chdtri, comb
 
-from ..ewa.inputs import as_signal
+from .floors import descend
+from .frames import windows
+from .levels import typical_square
 from .power_laws import floor_under_slope
 
 _FEWEST_VALUES = 32
-# Data in which this share of neighbours are exactly equal have no noise to speak of.
-_NOISELESS_SHARE = 0.8
+_MEDIAN_SQUARE = chdtri(1, 0.5)
 # Relative to the range of the data, anything smaller is rounding.
 _ROUNDING = 1e-10
 # Of cells that hold only noise, this share is called quiet, and this share is not discarded as an outlier.
@@ -31,20 +30,11 @@ _QUIET_SHARE, _INLIER_SHARE = 0.8, 0.995
 _LEAST_QUIET_SHARE, _LARGEST_NOISE_SHARE, _SHORT = 0.11, 0.85, 400
 
 
-class NoiseLevelWarning(UserWarning):
-    """The noise cannot be told from the signal, so the estimate of σ is doubtful."""
-
-
 class NoiseLevel(NamedTuple):
     """An estimate of σ, and the reason to doubt it, which is empty when there is none."""
 
     sigma: float
     doubt: str = ""
-
-    def warn_if_doubtful(self) -> None:
-        if self.doubt:
-            message = f"The estimate sigma = {self.sigma:.4g} is doubtful: {self.doubt}. Pass sigma= if you know it."
-            warnings.warn(message, NoiseLevelWarning, stacklevel=3)
 
 
 class _Floor(NamedTuple):
@@ -52,43 +42,19 @@ class _Floor(NamedTuple):
     coefficients: int  # how many lie at this level
 
 
-def estimate_sigma(y: ArrayLike) -> float:
-    """Estimate the standard deviation of the white noise in a signal or image.
-
-    Parameters
-    ----------
-    y : array, 1-D or 2-D
-
-    Returns
-    -------
-    float
-        0 for data without noise.
-
-    Warns
-    -----
-    NoiseLevelWarning
-        If there are too few values, or no basis shows a flat floor of noise.
-    """
-    level = noise_level(as_signal(y))
-    level.warn_if_doubtful()
-    return level.sigma
-
-
 def noise_level(values: np.ndarray) -> NoiseLevel:
     """Return the lowest floor of noise among several bases."""
     values = np.atleast_1d(values.squeeze())
     scale = float(np.ptp(values))
-    if scale == 0 or all(np.mean(np.diff(values, axis=axis) == 0) >= _NOISELESS_SHARE for axis in range(values.ndim)):
+    if scale == 0:
         return NoiseLevel(0.0)
     values = (values - values.mean()) / scale
+    if values.size < _FEWEST_VALUES:
+        return NoiseLevel(
+            scale * _from_differences(values), f"{values.size} values are too few to tell noise from signal"
+        )
     if min(values.shape) < 16:
         values = (values if values.shape[-1] == max(values.shape) else values.T).ravel()
-    if values.ndim == 1:
-        # Clipped or padded stretches have no noise, and say nothing of the rest.
-        values = values[np.logical_not(binary_opening(np.diff(values, prepend=np.nan) == 0, np.ones(8, bool)))]
-    if values.size < _FEWEST_VALUES:
-        sigma = scale * np.sqrt(_median_variance(np.diff(values) ** 2) / 2)
-        return NoiseLevel(float(sigma), f"{values.size} values are too few to tell noise from signal")
 
     cosines = np.asarray(fft.dctn(values, norm="ortho"))
     bases = [_Cells(coefficients) for coefficients in (cosines, *_local_transforms(values))]
@@ -109,14 +75,22 @@ def noise_level(values: np.ndarray) -> NoiseLevel:
     return NoiseLevel(scale * float(np.sqrt(variance)), doubt)
 
 
+def _from_differences(values: np.ndarray) -> float:
+    """Take the lowest order of differences that leaves no trend: the higher ones have fewer values."""
+    axis = int(np.argmax(values.shape))
+    orders = range(1, min(max(values.shape[axis] // 2, 2), values.shape[axis] - 1, 5) + 1)
+    variances = [typical_square(np.diff(values, order, axis) ** 2) / comb(2 * order, order) for order in orders]
+    return float(np.sqrt(next((variance for variance in variances if variance <= 2 * min(variances)), 0.0)))
+
+
 class _Cells:
     """The mean squares of the two halves of each cell of one basis."""
 
     def __init__(self, coefficients: np.ndarray):
         squares = _cut(coefficients**2)
         self._half = squares.shape[-1] // 2
-        self._energy = squares @ np.tile(np.eye(2) / self._half, (self._half, 1))
-        self._quiet_limit, self._inlier_limit = chdtri(self._half, [1 - _QUIET_SHARE, 1 - _INLIER_SHARE]) / self._half
+        averages, self._quiet_limit, self._inlier_limit, self._truncated_mean = _constants(self._half)
+        self._energy = squares @ averages
         # Flat regions of an image have no noise, and say nothing of the rest.
         self._is_used = self._energy.min(axis=-1) > _ROUNDING**2
         rows, columns = self._is_used.shape
@@ -128,14 +102,9 @@ class _Cells:
     def floor(self) -> _Floor:
         """Descend from the median level to the one at which the quiet cells lie."""
         judges, measures = self._energy[self._is_used].ravel(), self._energy[self._is_used][:, ::-1].ravel()
-        truncated_mean = chdtr(self._half + 2, self._inlier_limit * self._half) / _INLIER_SHARE
-        variance, count = self._start, 0
-        for _ in range(10):
-            chosen = measures[(judges < self._quiet_limit * variance) & (measures < self._inlier_limit * variance)]
-            if chosen.size in (0, count):
-                break
-            variance, count = chosen.sum() / chosen.size / truncated_mean, chosen.size
-        return _Floor(float(variance), max(count, 1) * self._half)
+        limits = self._quiet_limit, 0.0, self._inlier_limit, self._truncated_mean
+        variance, count = descend(measures, judges, self._start, *limits)
+        return _Floor(variance if self._start else 0.0, int(count) * self._half)
 
     def quiet_share_at_low_frequencies(self, variance: float) -> float:
         """Noise reaches into the lower half of the spectrum; the flat top of a rough signal's spectrum does not."""
@@ -143,11 +112,19 @@ class _Cells:
         return float(np.mean(lower_half < self._quiet_limit * variance))
 
 
+@cache
+def _constants(half: int) -> tuple[np.ndarray, float, float, float]:
+    """Return the matrix that averages each half of a cell, the two limits, and the mean below the second."""
+    quiet, inlier = chdtri(half, [1 - _QUIET_SHARE, 1 - _INLIER_SHARE]) / half
+    return np.tile(np.eye(2) / half, (half, 1)), quiet, inlier, chdtr(half + 2, inlier * half) / _INLIER_SHARE
+
+
 def _local_transforms(values: np.ndarray) -> Iterator[np.ndarray]:
     """Yield orthonormal coefficients, laid out so that neighbours have a like share of signal."""
     for wavelet in ("haar", "sym4") if values.ndim == 1 else ("db2",):
         levels = min(3, pywt.dwt_max_level(min(values.shape), wavelet))
-        yield pywt.coeffs_to_array(pywt.wavedecn(values, wavelet, "periodization", levels))[0]
+        bands = (pywt.wavedec if values.ndim == 1 else pywt.wavedecn)(values, wavelet, "periodization", levels)
+        yield np.concatenate(bands) if values.ndim == 1 else pywt.coeffs_to_array(bands)[0]
     if values.ndim == 1:
         yield values - np.median(values)
         # Windows of about √n samples suit a chirp that sweeps the whole spectrum.
@@ -158,7 +135,7 @@ def _local_transforms(values: np.ndarray) -> Iterator[np.ndarray]:
 def _lapped_cosines(signal: np.ndarray, width: int) -> np.ndarray:
     """Return the modified discrete cosine transform, of shape (frames, width), without the frames at the ends."""
     window = np.sin(np.pi / 2 * np.sin(np.pi * (np.arange(2 * width) + 0.5) / (2 * width)) ** 2)
-    first, second, third, fourth = np.split(sliding_window_view(signal, 2 * width)[::width] * window, 4, axis=1)
+    first, second, third, fourth = np.split(windows(signal, 2 * width, width) * window, 4, axis=1)
     return np.asarray(fft.dct(np.hstack([-third[:, ::-1] - fourth, first - second[:, ::-1]]), type=4, norm="ortho"))
 
 
@@ -176,4 +153,4 @@ def _cut(values: np.ndarray) -> np.ndarray:
 
 def _median_variance(squares: np.ndarray) -> float:
     middle = (squares.size - 1) // 2
-    return float(np.partition(squares, middle, axis=None)[middle] / chdtri(1, 0.5))
+    return float(np.partition(squares, middle, axis=None)[middle] / _MEDIAN_SQUARE)

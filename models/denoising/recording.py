@@ -1,0 +1,137 @@
+"""One signal or image as it was recorded, in one or several channels: from its raw values to its estimate."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..ewa.inputs import check_signal_to_noise
+from ..ewa.shifted import denoise_by_shifts
+from . import gaps
+from .assessment import assess, assess_told
+from .channels import denoise_channels
+from .flats import bounding_box, flat_samples, repeats
+from .noise import Noise
+
+# Gaps are filled again from the estimate this many times.
+_REFILLS = 2
+
+
+class Cleaned(NamedTuple):
+    """The arrays have shape (channels, n) or (channels, rows, columns), and each channel has its noise."""
+
+    estimates: np.ndarray
+    errors: np.ndarray
+    levels: np.ndarray
+    noises: list[Noise]
+
+
+class Channel:
+    """One channel, and the part of it that shows its noise. ``sigma`` is None, a number or an array of its shape."""
+
+    def __init__(self, values: np.ndarray, sigma: Any):
+        self.values, self.sigma, self.missing = values, sigma, np.isnan(values)
+        self.flat = flat_samples(values)
+        self.is_noiseless = bool(np.all(self.flat | self.missing)) if sigma is None else not np.any(sigma)
+        if sigma is not None and self.flat.all():
+            self.flat[:] = False
+        self.flat &= ~self.missing
+        self.guess, self._noisy = gaps.fill(values, self.missing) if self.missing.any() else (values, values)
+        self._unusable = self.flat | gaps.wide_gaps(self.missing) if self.missing.any() else self.flat
+
+    def noise(self, kind: str) -> Noise:
+        """Return the channel's noise, with a level that is a number or has the channel's shape."""
+        if self.is_noiseless:
+            return Noise("white", 0.0)
+        sample = self.sample(self._noisy)
+        if self.sigma is None:
+            noise = assess(sample, kind)
+        else:
+            noise = assess_told(sample, kind, self.sample(self.sigma) if np.ndim(self.sigma) else self.sigma)
+        if np.ndim(self.sigma):
+            noise = noise._replace(level=self.sigma)
+        elif np.ndim(noise.level) and self._unusable.any():
+            noise = noise._replace(level=self._spread(noise.level))
+        if noise.sigma:
+            check_signal_to_noise(self.guess, noise.sigma)
+        return noise
+
+    def sample(self, values: np.ndarray) -> np.ndarray:
+        """Cut what shows no noise out of a signal. In an image, cover it with other parts."""
+        if not self._unusable.any():
+            return values
+        if values.ndim == 1:
+            return values[~self._unusable]
+        box, rng = bounding_box(~self._unusable), np.random.default_rng(0)
+        values, unusable = values[box].copy(), self._unusable[box].copy()
+        while unusable.any():
+            shift = tuple(rng.integers(0, values.shape))
+            covered = unusable & ~np.roll(unusable, shift, (0, 1))
+            values[covered], unusable[covered] = np.roll(values, shift, (0, 1))[covered], False
+        return values
+
+    def _spread(self, level: np.ndarray) -> np.ndarray:
+        """Undo `sample`."""
+        full = np.zeros(self.values.shape)
+        full[~self._unusable] = level if level.ndim == 1 else level[~self._unusable[bounding_box(~self._unusable)]]
+        return gaps.bridge(full, self._unusable)
+
+
+def clean(values: np.ndarray, sigmas: list[Any], kind: str) -> Cleaned:
+    """Denoise the channels together, with the tuned denoisers."""
+    if kind in ("auto", "correlated") and not any(map(np.ndim, sigmas)):
+        for axis in range(1, values.ndim):
+            lengths = repeats(values, axis)
+            if lengths.size < values.shape[axis]:
+                *arrays, noises = clean(values.take(np.cumsum(lengths) - 1, axis), sigmas, "auto")
+                estimates, errors, levels = (array.repeat(lengths, axis) for array in arrays)
+                return Cleaned(estimates, errors, levels, [noise.called_correlated() for noise in noises])
+
+    channels = [Channel(*pair) for pair in zip(values, sigmas, strict=True)]
+    noises = [channel.noise(kind) for channel in channels]
+    estimates, errors = np.array([channel.guess for channel in channels]), np.zeros(values.shape)
+    noisy = [index for index, noise in enumerate(noises) if noise.sigma]
+    if noisy:
+        estimates[noisy], errors[noisy] = _denoise([channels[i] for i in noisy], [noises[i] for i in noisy], kind)
+    levels = np.empty(values.shape)
+    for channel, noise, estimate, error, level in zip(channels, noises, estimates, errors, levels, strict=True):
+        level[:] = noise.level
+        if channel.missing.any():
+            error[:] = gaps.errors_with_gaps(estimate, error, channel.missing)
+        exact = channel.flat | ((level == 0) & ~channel.missing)
+        if exact.any():
+            estimate[exact], error[exact], level[exact] = channel.values[exact], 0, 0
+    return Cleaned(estimates, errors, levels, noises)
+
+
+def clean_by_theorem(values: np.ndarray, sigmas: list[Any], kind: str) -> Cleaned:
+    """Denoise each channel as if its noise were white, whatever it is found to be."""
+    estimates, errors, levels, noises = values.copy(), np.zeros(values.shape), np.zeros(values.shape), []
+    for index, sigma in enumerate(sigmas):
+        channel = Channel(values[index], sigma)
+        noise = channel.noise(kind)
+        if noise.sigma:
+            estimates[index], errors[index] = denoise_by_shifts(channel.values, noise.sigma)
+            if noise.kind == "white" and kind != "white" and channel.flat.any():
+                noise = noise._replace(kind="varying")
+        if noise.kind != "white":
+            noise = noise._replace(doubt=f'the noise is {noise.kind}, and mode="theorem" treats it as white')
+        levels[index] = noise.sigma
+        noises.append(noise)
+    return Cleaned(estimates, errors, levels, noises)
+
+
+def _denoise(channels: list[Channel], noises: list[Noise], kind: str) -> tuple[np.ndarray, np.ndarray]:
+    """Denoise within any frame or padding."""
+    box = bounding_box(~np.logical_and.reduce([channel.flat for channel in channels]))
+    filled, within = np.array([channel.guess for channel in channels]), (slice(None), *box)
+    estimates, errors = filled.copy(), np.zeros(filled.shape)
+    is_complete = not any(channel.missing.any() for channel in channels)
+    # Channels that are all whole and whose noise was measured can show how much of it they share.
+    measure_again = is_complete and channels[0].sigma is None and not any(c.flat[box].any() for c in channels)
+    local = [noise.within(box) for noise in noises]
+    for _ in range(1 if is_complete else 1 + _REFILLS):
+        estimates[within], errors[within] = denoise_channels(filled[within], local, kind if measure_again else None)
+        for channel, estimate, values in zip(channels, estimates, filled, strict=True):
+            if not is_complete and channel.missing.any():
+                values[channel.missing] = gaps.bridge(estimate, gaps.wide_gaps(channel.missing))[channel.missing]
+    return estimates, errors
