@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 from matplotlib.dates import ConciseDateFormatter
 from numpy.typing import ArrayLike
 
@@ -18,6 +19,7 @@ from ..figures import one_panel, plain
 # More than a page has pixels across. Longer signals are drawn by the extremes of this many runs of samples.
 _RUNS = 2000
 _MOST_DOTS = 20_000
+_MOST_SIGNALS = 12
 
 
 def plot_estimate(
@@ -30,7 +32,8 @@ def plot_estimate(
 ) -> Any:
     """Draw the data and the estimate, with its band.
 
-    A signal gets one panel. An image gets one each for the data, the estimate, the band's half width and any truth.
+    A signal gets one panel, and so does each signal of a stack. An image gets one each for the data, the estimate, the
+    band's half width and any truth.
 
     Parameters
     ----------
@@ -40,11 +43,11 @@ def plot_estimate(
     truth : array shaped like y, optional
     window : slice, or a pair of them for an image
         The positions to show, such as ``slice(200, 400)``. By default all.
-    ax : Axes for a signal, or one per panel for an image, optional
+    ax : Axes for a signal, or else one per panel, optional
 
     Returns
     -------
-    Axes for a signal, list of Axes for an image
+    Axes for a signal, or else a list of Axes
     """
     if isinstance(fit, Denoised):
         layers = {"estimate": fit.estimate} | dict(zip(("lower", "upper"), fit.band(prob), strict=True))
@@ -54,11 +57,42 @@ def plot_estimate(
         raise TypeError(f"fit must come from denoise, ProjectionEWA or ListEWA, not be a {type(fit).__name__}.")
     if truth is not None:
         layers["truth"] = as_truth(truth, np.shape(fit.y))
-    observed = labelled(fit.y)[window]
+    observed = labelled(fit.y)
+    sampled = fit.layout.sampled_axes if isinstance(fit, Denoised) else tuple(range(observed.ndim))
+    order = (*sampled, *(axis for axis in range(observed.ndim) if axis not in sampled))
+    observed = observed.transpose(*(observed.dims[axis] for axis in order))[window]
     if observed.size == 0:
         raise ValueError(f"window {window} holds none of the data, whose shape is {np.shape(fit.y)}.")
-    shown = {name: np.asarray(values)[window] for name, values in layers.items()}
-    return (_draw_signal if observed.ndim == 1 else _draw_image)(observed, shown, f"{100 * prob:g}% band", ax)
+    shown, band = (
+        {name: np.asarray(values).transpose(order)[window] for name, values in layers.items()},
+        f"{100 * prob:g}% band",
+    )
+    if len(sampled) == 1:
+        return (_draw_signal if observed.ndim == 1 else _draw_stack)(observed, shown, band, ax)
+    if observed.shape[2:] not in ((), (3,), (4,)) or (isinstance(fit, Denoised) and len(fit.layout.values) > 1):
+        raise ValueError("Only one grey, RGB or RGBA image can be drawn. Denoise the one to show on its own.")
+    return _draw_image(observed, shown, band, ax)
+
+
+def _draw_stack(observed: xr.DataArray, layers: dict[str, np.ndarray], band: str, ax: Any) -> list[Axes]:
+    places = list(np.ndindex(observed.shape[1:]))
+    if ax is None:
+        if len(places) > _MOST_SIGNALS:
+            raise ValueError(f"{len(places)} signals are too many to draw. Pick some, as with window=np.s_[:, :4].")
+        ax = plt.subplots(len(places), figsize=(8, 0.6 + 1.9 * len(places)), sharex=True, layout="constrained")[1]
+    axes = _panels(ax, len(places))
+    for panel, place in zip(axes, places, strict=True):
+        signal = observed[:, *place]
+        name = ", ".join(str(signal[dim].item()) for dim in observed.dims[1:])
+        _draw_signal(signal.rename(name), {key: layer[:, *place] for key, layer in layers.items()}, band, panel)
+    return axes
+
+
+def _panels(ax: Any, count: int) -> list[Axes]:
+    axes = np.ravel(ax).tolist()
+    if len(axes) != count:
+        raise ValueError(f"This figure has {count} panels, so ax must hold {count} Axes, not {len(axes)}.")
+    return axes
 
 
 def _draw_signal(observed: xr.DataArray, layers: dict[str, np.ndarray], band: str, ax: Any) -> Axes:
@@ -95,19 +129,23 @@ def _draw_image(observed: xr.DataArray, layers: dict[str, np.ndarray], band: str
     if ax is None:
         height = 0.9 + 3.0 * np.clip(observed.shape[0] / observed.shape[1], 0.2, 1.6)
         ax = plt.subplots(1, panels, figsize=(3.1 * panels, height), layout="constrained")[1]
-    axes = np.ravel(ax).tolist()
-    if len(axes) != panels:
-        raise ValueError(f"This image has {panels} panels, so ax must hold {panels} Axes, not {len(axes)}.")
+    axes = _panels(ax, panels)
 
-    # One grey scale for all, set by the estimate, so that the noise does not wash the picture out.
-    grey = {"cmap": "gray", "vmin": layers["estimate"].min(), "vmax": layers["estimate"].max()}
-    styled = [(title, image, grey) for title, image in images.items()]
+    # One scale for all, set by the estimate, so that the noise does not wash the picture out.
+    is_colour, estimate = observed.ndim == 3, layers["estimate"]
+    styled: list[tuple[str, np.ndarray, dict]]
+    if is_colour:
+        scale = Normalize(estimate[..., :3].min(), estimate[..., :3].max(), clip=True)
+        styled = [(title, scale(image[..., :3]), {}) for title, image in images.items()]
+    else:
+        grey = {"cmap": "gray", "vmin": estimate.min(), "vmax": estimate.max()}
+        styled = [(title, image, grey) for title, image in images.items()]
     if "lower" in layers:
-        styled.append(
-            (f"half width of the {band}", layers["upper"] - layers["estimate"], {"cmap": "viridis", "vmin": 0})
-        )
+        width = np.atleast_3d(layers["upper"] - estimate)[..., :3].mean(axis=2)
+        styled.append((f"half width of the {band}", width, {"cmap": "viridis", "vmin": 0}))
     for panel, (title, image, style) in zip(axes, styled, strict=True):
         picture = panel.imshow(image, **style)
-        panel.figure.colorbar(picture, cax=panel.inset_axes((0, -0.06, 1, 0.04)), orientation="horizontal")
+        if style:
+            panel.figure.colorbar(picture, cax=panel.inset_axes((0, -0.06, 1, 0.04)), orientation="horizontal")
         panel.set(title=title, xticks=[], yticks=[])
     return axes

@@ -23,6 +23,10 @@ _UNEXPLAINED = 0.3
 _BRIEF, _FAINT_BURST, _SURE_SIGNAL = 56, 0.35, 0.8
 # Noise that was found is the noise whose σ was given if their ratio lies in this range.
 _AGREEMENT = (0.5, 1.35)
+# Noise is smooth if its variance at the highest frequency is below this share of the mean.
+_SMOOTH = 0.02
+# The best basis must find the ratio of loud to quiet σ at least at this power of the variances' ratio; ideally 1/2.
+_CONFIRMED_POWER = 0.4
 _WHITE = Noise("white", np.nan)
 _MAY_BE_CORRELATED = 'what is kept as a rough signal may be correlated noise, which noise="correlated" would remove'
 _MAY_BE_A_BURST = 'a short burst that is kept as signal may be noise, which noise="varying" would remove'
@@ -52,8 +56,11 @@ def assess_told(values: np.ndarray, kind: str, sigma: Any) -> Noise:
 
 def other_than_white(values: np.ndarray, kind: str) -> Noise:
     """As `assess`, but the level of white noise is not measured."""
-    if kind == "white" or np.ptp(values) == 0:
+    if kind == "white" or (extent := np.ptp(values)) == 0 or (kind == "auto" and _is_straight(values, extent)):
         return _WHITE
+    # Squares must not overflow, and counts must stay counts.
+    scale = 1.0 if 1e-20 < extent < 1e20 else extent
+    values = values if scale == 1 else values / scale
     if kind == "correlated":
         noise = with_spectrum(values, _WHITE, is_told=True)
     elif min(values.shape) < levels.SHORTEST[values.ndim]:
@@ -62,7 +69,7 @@ def other_than_white(values: np.ndarray, kind: str) -> Noise:
         noise = _Levels(values).find() if kind == "auto" else _Levels(values).measure(kind)
     if kind not in ("auto", noise.kind):
         return noise._replace(doubt=f"the data are too small to measure {kind} noise, so it is taken to be white")
-    return noise
+    return noise._replace(level=scale * noise.level)
 
 
 def with_spectrum(values: np.ndarray, noise: Noise, *, is_told: bool = False) -> Noise:
@@ -134,7 +141,7 @@ class _Levels:
         if self.values.ndim == 2 or min(part.sum() for part in places) < _BRIEF:
             return True
         loud, quiet = (noise_level(self.values[np.flatnonzero(part.repeat(2))]).sigma for part in places)
-        return loud >= quiet * (self._free[places[0]].mean() / self._free[places[1]].mean()) ** 0.25
+        return loud >= quiet * (self._free[places[0]].mean() / self._free[places[1]].mean()) ** _CONFIRMED_POWER
 
     def _by_place(self) -> Noise:
         # Cutting oscillations down takes a little of the noise with them.
@@ -147,8 +154,11 @@ class _Levels:
     def _law(self) -> Law | None:
         """Return how the variance follows the signal, if that explains it."""
         law = fit_law(self.details)
-        left = levels.unevenness(levels.variances_by_place(self.details.fine / self._variances_by(law)))
-        return law if left < max(_UNEXPLAINED * levels.unevenness(self._free), levels.HARMLESS / 2) else None
+        variances, to_explain = self._variances_by(law), levels.unevenness(self._free)
+        if levels.unevenness(variances) < _UNEXPLAINED * to_explain:
+            return None
+        left = levels.unevenness(levels.variances_by_place(self.details.fine / variances))
+        return law if left < max(_UNEXPLAINED * to_explain, levels.HARMLESS / 2) else None
 
     def _confirmed(self, details: levels.Details, variances: np.ndarray, build: Callable[[], Noise]) -> Noise | None:
         contrast = levels.contrast(details, variances)
@@ -162,7 +172,21 @@ class _Levels:
             self._doubt = _MAY_BE_A_BURST if loudness < _SURE_SIGNAL else ""
             return None
         noise = with_spectrum(self.values, build())
-        return noise if (contrast.is_white if noise.spectrum is None else contrast.is_alike) else None
+        if noise.spectrum is not None:
+            return noise if contrast.is_alike else None
+        if not contrast.is_white:
+            return None
+        # Under smooth noise, any fast signal makes the finest wavelets uneven.
+        spectrum = None if contrast.is_alike else with_spectrum(self.values, _WHITE).spectrum
+        return None if spectrum is not None and spectrum.flat[-1] < _SMOOTH else noise
+
+
+def _is_straight(values: np.ndarray, extent: float) -> bool:
+    """Whether most second differences are mere rounding, which has patterns of its own."""
+    line = values[:4096] if values.ndim == 1 else values[:: len(values) // 8 + 1]
+    if line.shape[-1] < 3:
+        return False
+    return bool(np.mean(np.abs(np.diff(line, 2)) < 1e-12 * extent) > 0.9 and np.mean(np.diff(line) != 0) > 0.5)
 
 
 def _estimate(values: np.ndarray, noise: Noise) -> np.ndarray:

@@ -38,6 +38,13 @@ def flat_samples(values: np.ndarray) -> np.ndarray:
     return flat
 
 
+def near_saturation(signal: np.ndarray, flat: np.ndarray) -> np.ndarray:
+    """Return the samples around those at a limit that the signal rests on. Part of their noise is cut off."""
+    limits = [limit for limit in (np.nanmin(signal), np.nanmax(signal)) if np.any(signal[flat] == limit)]
+    near = maximum_filter(np.isin(signal, limits), _SMALLEST_PATCH + 1).astype(bool)
+    return near if np.count_nonzero(~near & ~flat) > np.count_nonzero(near & ~flat) else flat
+
+
 def bounding_box(mask: np.ndarray) -> tuple[slice, ...]:
     """Return the smallest region that holds every true sample."""
     lines = [mask] if mask.ndim == 1 else [mask.any(axis=1), mask.any(axis=0)]
@@ -46,12 +53,9 @@ def bounding_box(mask: np.ndarray) -> tuple[slice, ...]:
 
 def repeats(channels: np.ndarray, axis: int) -> np.ndarray:
     """Return the length of each run of equal samples, rows or columns, if the data were enlarged so. Otherwise ones."""
+    # A few values of each line are enough to rule it out.
     lines = np.moveaxis(channels, axis, 0)
-    lines = (
-        lines.reshape(len(lines), -1)
-        if lines.ndim == 2
-        else lines[:, :, :: lines.shape[2] // 16 + 1].reshape(len(lines), -1)
-    )
+    lines = lines[..., :: lines.shape[-1] // 16 + 1].reshape(len(lines), -1)
     is_new = np.r_[True, np.any(lines[1:] != lines[:-1], axis=1)]
     if _FEWEST_REPEATS <= is_new.sum() <= 0.85 * len(lines):
         lengths = np.diff(np.flatnonzero(is_new), append=len(lines))
@@ -79,7 +83,7 @@ def _is_noiseless(values: np.ndarray, ties: list[np.ndarray]) -> bool:
     ):
         return False
     window = _LIVELY_WINDOW[len(ties)]
-    return uniform_filter(np.mean(changes, axis=0), window).max() < _LIVELY_SHARE
+    return bool(uniform_filter(np.mean(changes, axis=0), window).max() < _LIVELY_SHARE)
 
 
 def _patches(values: np.ndarray, size: float) -> np.ndarray:

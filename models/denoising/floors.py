@@ -77,7 +77,7 @@ def quiet_spectrum(image: np.ndarray) -> np.ndarray:
 
 def _lowest(found: list[np.ndarray]) -> Floors:
     """Pool the floors that may be the lowest, within their errors: the very lowest is often so by luck."""
-    variances, counts = np.moveaxis(found, -1, 0)
+    variances, counts = np.moveaxis(np.array(found), -1, 0)
     ceiling = np.min(variances * (1 + 1.5 * np.sqrt(2 / counts)), axis=0)
     weights = np.where(variances <= ceiling, counts, 0)
     return Floors(np.sum(np.minimum(variances, ceiling) * weights, axis=0) / weights.sum(axis=0), weights.max(axis=0))

@@ -101,7 +101,7 @@ class LocalFourier:
         width, window = self._window.size, self._window.astype(float)
         covariances = np.asarray(fft.dct(spectrum))[:width] / (2 * spectrum.size)
         tapered = covariances * np.correlate(window, window, "full")[width - 1 :]
-        variances = 2 * np.asarray(fft.rfft(tapered)).real - tapered[0]
+        variances = 2 * np.real(np.asarray(fft.rfft(tapered))) - tapered[0]
         return np.maximum(variances, spectrum.min())[:, None].astype(self._window.dtype)
 
     def local_energy(self, energy: np.ndarray) -> np.ndarray:
@@ -118,7 +118,7 @@ class LocalFourier:
 
 
 def windows(signal: np.ndarray, width: int, hop: int) -> np.ndarray:
-    """Return overlapping pieces as rows. NumPy's own sliding view takes longer to check than a short signal to transform."""
+    """Return overlapping pieces as rows. NumPy's own sliding view is slow on short signals."""
     signal = np.ascontiguousarray(signal)
     shape, strides = ((signal.size - width) // hop + 1, width), (hop * signal.itemsize, signal.itemsize)
     return np.ndarray(shape, signal.dtype, signal.data, strides=strides)

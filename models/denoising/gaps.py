@@ -13,6 +13,8 @@ from .flats import bounding_box
 _ORDER, _MOST_ROWS, _ROUNDS = 64, 8192, 3
 # The widths of the means of its neighbours that may stand in for a pixel.
 _BLURS = (0.5, 1.0, 2.0)
+# The largest error that a pixel borrows, in median errors.
+_LARGEST_LOAN = 3.0
 
 
 def bridge(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
@@ -86,7 +88,7 @@ def _nearest(missing: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
 
 
 def _order(missing: np.ndarray) -> int:
-    return min(_ORDER, np.count_nonzero(~missing) // 12)
+    return min(_ORDER, int(np.count_nonzero(~missing)) // 12)
 
 
 def _by_autoregression(
@@ -104,13 +106,9 @@ def _by_autoregression(
         sizes = np.interp(
             np.arange(guess.size + order), rows + order, median_filter(np.abs(lagged @ taps), 65) / 0.6745
         )
+        # The gaps' precision matrix is banded, since samples further apart than the order do not interact.
         precisions = np.correlate(taps, taps, "full")
-        distances = np.array(
-            [
-                np.r_[places[step:], np.full(min(step, places.size), 2 * guess.size + order)] - places
-                for step in range(order + 1)
-            ]
-        )
+        distances = sliding_window_view(np.r_[places, np.full(order, guess.size + order)], places.size) - places
         banded = np.append(precisions[order:], 0)[np.minimum(distances, order + 1)]
         banded[0] *= 1 + 1e-9
         pull = -np.convolve(np.pad(guess, order, "reflect", reflect_type="odd"), precisions, "valid")[places]
@@ -132,5 +130,9 @@ def _by_neighbours(
     best = min(candidates, key=lambda candidate: np.median(np.abs(candidate - guess)[~missing]))
     lenders = np.clip(np.argwhere(narrow) + rng.integers(-4, 5, (narrow.sum(), 2)), 0, np.subtract(guess.shape, 1))
     noisy = best.copy()
-    noisy[narrow] += (guess - best)[_nearest(missing)[1]][tuple(lenders.T)] * rng.choice([-1, 1], len(lenders))
+    # Errors at edges are not noise.
+    limit = _LARGEST_LOAN * np.median(np.abs(guess - best)[~missing])
+    noisy[narrow] += (guess - best).clip(-limit, limit)[_nearest(missing)[1]][tuple(lenders.T)] * rng.choice(
+        [-1, 1], len(lenders)
+    )
     return guess, noisy

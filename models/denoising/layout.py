@@ -40,10 +40,8 @@ class Layout:
             labels = self._labels(sampled)
             positions, grid = (np.zeros(1, int), None) if labels is None else on_grid(labels)
             if positions[-1] >= positions.size and grid is not None:
-                self.y = self.y.reindex(
-                    {y.dims[sampled]: grid} if isinstance(y, xr.DataArray) else None,
-                    **({} if isinstance(y, xr.DataArray) else {("index", "columns")[sampled]: grid}),
-                )
+                name = self._names[sampled]
+                self.y = self.y.reindex({name: grid}) if isinstance(y, xr.DataArray) else self.y.reindex(**{name: grid})
             elif positions[-1] >= positions.size:
                 self._positions[sampled] = positions
         self.values = self.stacked(np.asarray(self.y))
@@ -99,6 +97,12 @@ class Layout:
         return [[_level(channel) for channel in recording] for recording in stack]
 
     @property
+    def _names(self) -> tuple:
+        if isinstance(self.y, pd.Series | pd.DataFrame):
+            return ("index", "columns")[: self.y.ndim]
+        return self.y.dims if isinstance(self.y, xr.DataArray) else ()
+
+    @property
     def _outer_shape(self) -> tuple[int, ...]:
         return tuple(np.shape(self.y)[axis] for axis in self._order[: -len(self.sampled_axes)])
 
@@ -125,23 +129,17 @@ class Layout:
         return self.y.axes[axis] if isinstance(self.y, pd.Series | pd.DataFrame) else None
 
     def _number(self, axis: Hashable, ndim: int, name: str) -> int:
-        names = (
-            self.y.dims
-            if isinstance(self.y, xr.DataArray)
-            else ("index", "columns")[:ndim]
-            if isinstance(self.y, pd.Series | pd.DataFrame)
-            else ()
-        )
+        names = self._names
         if axis in names:
             return names.index(axis)
         if isinstance(axis, int | np.integer) and not isinstance(axis, bool) and -ndim <= axis < ndim:
             return int(axis) % ndim
-        raise ValueError(f"{name}={axis!r} is not an axis of y, which has {list(names) or ndim} dimensions.")
+        raise ValueError(f"{name}={axis!r} is not an axis of y, whose axes are {list(names or range(ndim))}.")
 
     def _sampled_axes(self, axis: Hashable | tuple, ndim: int) -> tuple[int, ...]:
         if axis is None:
             axes = [axis for axis in range(ndim) if axis not in self.channel_axes]
-            axes = axes[:1] if isinstance(self.y, pd.DataFrame) else axes
+            axes = axes[:1] if hasattr(self._given, "columns") else axes
         else:
             axes = sorted(
                 self._number(one, ndim, "axis") for one in (axis if isinstance(axis, tuple | list) else [axis])

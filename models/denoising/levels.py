@@ -36,8 +36,9 @@ _TEXTURE_COLOUR, _WHITE_COLOUR = 1.25, 2.2
 _FEWEST_PLACES = 8
 # Edges have longer tails than noise. This is the limit on the mean square over the median, against a Gaussian's.
 _SPIKY = 1.2
-# Smooth noise leaves the finest wavelets to the signal's edges, so only a larger `unevenness` shows that it varies.
-_PLAINLY_UNEVEN = 0.3
+# Smooth noise leaves the finest wavelets to the signal's edges, so to show that it varies takes a larger
+# `unevenness`, over at least this share of the places.
+_PLAINLY_UNEVEN, _WIDESPREAD = 0.3, 0.12
 _MEDIAN_SQUARE = 0.455
 
 
@@ -83,10 +84,12 @@ def without_oscillations(signal: np.ndarray) -> np.ndarray:
         if 4 * width <= signal.size:
             frame = LocalFourier(width, signal.size, signal.dtype)
             coefficients = frame.analyze(signal)
-            energy = coefficients.real**2 + coefficients.imag**2
+            energy = np.real(coefficients) ** 2 + np.imag(coefficients) ** 2
             middle = np.partition(energy[width // 8 :], 3 * width // 16, axis=0)[3 * width // 16]
             is_loud = energy > _OSCILLATION * middle
-            signal = frame.synthesize(coefficients * np.sqrt(np.where(is_loud, middle / np.maximum(energy, 1e-300), 1)))
+            signal = frame.synthesize(
+                coefficients * np.sqrt(np.divide(middle, energy, out=np.ones_like(energy), where=is_loud))
+            )
     return signal
 
 
@@ -139,7 +142,8 @@ def contrast(details: Details, variances: np.ndarray) -> Contrast | None:
     tails = np.minimum(squares, 30).mean() * _MEDIAN_SQUARE / max(np.median(squares), 1e-300)
     is_spiky = tails > _SPIKY and tails * loud_colour > _SPIKY**2 * np.sqrt(slack)
     is_texture = is_spiky or loud_colour > _TEXTURE_COLOUR * slack * quiet_colour
-    is_alike = loud_colour * _TEXTURE_COLOUR * slack > quiet_colour and unevenness(variances) > _PLAINLY_UNEVEN
+    is_widespread = loud.mean() > _WIDESPREAD and unevenness(variances) > _PLAINLY_UNEVEN
+    is_alike = loud_colour * _TEXTURE_COLOUR * slack > quiet_colour and is_widespread
     return Contrast(bool(is_texture), bool(loud_colour < _WHITE_COLOUR * slack), bool(is_alike))
 
 

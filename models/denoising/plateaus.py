@@ -28,6 +28,8 @@ _MODEL_ERROR = 0.15
 _RAISED_COST, _RAISED_COST_PER_COUNT = 1.0, 0.03
 # A floor is the lowest of several, and so too low by about this many of its standard errors.
 _LUCK = 0.5
+# A moving average rises by more than this over the top octaves, and again just before its plateau.
+_SIDE_LOBE_RISE, _FEWEST_ON_PLATEAU = 3.0, 20
 # An image has few octaves, so its noise is extrapolated: each slope is at most this share of the one before.
 _IMAGE_FLATTENING = 0.4
 
@@ -44,6 +46,9 @@ def read_signal_floors(floors: Floors) -> Reading:
     errors = log_errors(floors)
     logs = np.log2(floors.variances) + _LUCK * errors
     first = int(np.argmax(logs >= logs[:4].max() - 4))
+    if (start := _after_side_lobes(logs, floors.counts)) is not None:
+        logs[start:] = logs[start : start + 2].mean()
+        return Reading(2**logs, np.inf)
     peak = int(logs[:3].argmax())
     is_peaked = np.any((logs[peak] - logs > 0.5 + 3 * errors)[peak : peak + 3])
     if is_peaked:
@@ -60,6 +65,8 @@ def read_image_floors(floors: Floors) -> Reading:
     slopes, margin = np.diff(logs, append=np.inf), 3 * log_errors(floors)[1]
     is_concave = slopes[0] > 0.4 + margin and slopes[1] < slopes[0] - 0.2
     levels_off = is_concave or slopes[0] < -0.4 - margin or (logs.size > 3 and slopes[2] < slopes[1] - 2)
+    if slopes[0] > 1:
+        logs[2] = min(logs[2], logs[1] + slopes[0] + 0.2)
     for octave in range(3, logs.size):
         logs[octave] = min(
             logs[octave], logs[octave - 1] + _IMAGE_FLATTENING * max(logs[octave - 1] - logs[octave - 2], 0)
@@ -70,6 +77,16 @@ def read_image_floors(floors: Floors) -> Reading:
 def log_errors(floors: Floors) -> np.ndarray:
     """Return the standard errors of the floors, in log₂."""
     return np.sqrt(2.5 / floors.counts) / np.log(2)
+
+
+def _after_side_lobes(logs: np.ndarray, counts: np.ndarray) -> int | None:
+    """Find the plateau of a long moving average. Its side lobes rise as a random walk does, but too unevenly to fit."""
+    if logs[2] - logs[0] > _SIDE_LOBE_RISE:
+        for start in range(4, logs.size - 2):
+            is_step = logs[start] - logs[start - 1] > _SIDE_LOBE_RISE and logs[start] - logs[0] < 2 * start + 2
+            if is_step and counts[start] > _FEWEST_ON_PLATEAU and logs[start + 1] - logs[start] < 1:
+                return start if logs[start + 2] - logs[start] < 1.5 or counts[start + 2] < _FEWEST_ON_PLATEAU else None
+    return None
 
 
 def _fit(

@@ -8,12 +8,16 @@ from ..ewa.inputs import check_signal_to_noise
 from ..ewa.shifted import denoise_by_shifts
 from . import gaps
 from .assessment import assess, assess_told
-from .channels import denoise_channels
-from .flats import bounding_box, flat_samples, repeats
+from .channels import Components
+from .flats import bounding_box, flat_samples, near_saturation, repeats
 from .noise import Noise
 
 # Gaps are filled again from the estimate this many times.
 _REFILLS = 2
+# Noise that channels share is taken to be correlated only if it is then at most this share of their deviation.
+_LARGEST_SHARED = 0.5
+# If more of a signal than this is missing, its filling would outweigh its own noise.
+_MOSTLY_MISSING = 0.4
 
 
 class Cleaned(NamedTuple):
@@ -29,14 +33,23 @@ class Channel:
     """One channel, and the part of it that shows its noise. ``sigma`` is None, a number or an array of its shape."""
 
     def __init__(self, values: np.ndarray, sigma: Any):
-        self.values, self.sigma, self.missing = values, sigma, np.isnan(values)
+        self.values, self.missing = values, np.isnan(values)
+        self.sigma: Any = sigma
         self.flat = flat_samples(values)
         self.is_noiseless = bool(np.all(self.flat | self.missing)) if sigma is None else not np.any(sigma)
         if sigma is not None and self.flat.all():
             self.flat[:] = False
         self.flat &= ~self.missing
         self.guess, self._noisy = gaps.fill(values, self.missing) if self.missing.any() else (values, values)
-        self._unusable = self.flat | gaps.wide_gaps(self.missing) if self.missing.any() else self.flat
+        self._unusable = self.flat.copy()
+        if values.ndim == 1 and self.flat.any():
+            self._unusable |= near_saturation(values, self.flat)
+        if self.missing.any():
+            is_sparse = values.ndim == 1 and self.missing.mean() > _MOSTLY_MISSING
+            self._unusable |= self.missing if is_sparse else gaps.wide_gaps(self.missing)
+        self.is_noiseless |= sigma is None and bool(self._unusable.all())
+        if self._unusable.all():
+            self._unusable[:] = False
 
     def noise(self, kind: str) -> Noise:
         """Return the channel's noise, with a level that is a number or has the channel's shape."""
@@ -47,7 +60,7 @@ class Channel:
             noise = assess(sample, kind)
         else:
             noise = assess_told(sample, kind, self.sample(self.sigma) if np.ndim(self.sigma) else self.sigma)
-        if np.ndim(self.sigma):
+        if isinstance(self.sigma, np.ndarray):
             noise = noise._replace(level=self.sigma)
         elif np.ndim(noise.level) and self._unusable.any():
             noise = noise._replace(level=self._spread(noise.level))
@@ -91,7 +104,10 @@ def clean(values: np.ndarray, sigmas: list[Any], kind: str) -> Cleaned:
     estimates, errors = np.array([channel.guess for channel in channels]), np.zeros(values.shape)
     noisy = [index for index, noise in enumerate(noises) if noise.sigma]
     if noisy:
-        estimates[noisy], errors[noisy] = _denoise([channels[i] for i in noisy], [noises[i] for i in noisy], kind)
+        estimates[noisy], errors[noisy], assumed = _denoise(
+            [channels[i] for i in noisy], [noises[i] for i in noisy], kind
+        )
+        noises = [assumed.pop(0) if noise.sigma else noise for noise in noises]
     levels = np.empty(values.shape)
     for channel, noise, estimate, error, level in zip(channels, noises, estimates, errors, levels, strict=True):
         level[:] = noise.level
@@ -120,18 +136,46 @@ def clean_by_theorem(values: np.ndarray, sigmas: list[Any], kind: str) -> Cleane
     return Cleaned(estimates, errors, levels, noises)
 
 
-def _denoise(channels: list[Channel], noises: list[Noise], kind: str) -> tuple[np.ndarray, np.ndarray]:
-    """Denoise within any frame or padding."""
+def _denoise(channels: list[Channel], noises: list[Noise], kind: str) -> tuple[np.ndarray, np.ndarray, list[Noise]]:
+    """Denoise within any frame or padding. Return the estimates, their errors, and the noise in the end assumed."""
     box = bounding_box(~np.logical_and.reduce([channel.flat for channel in channels]))
     filled, within = np.array([channel.guess for channel in channels]), (slice(None), *box)
     estimates, errors = filled.copy(), np.zeros(filled.shape)
-    is_complete = not any(channel.missing.any() for channel in channels)
-    # Channels that are all whole and whose noise was measured can show how much of it they share.
-    measure_again = is_complete and channels[0].sigma is None and not any(c.flat[box].any() for c in channels)
-    local = [noise.within(box) for noise in noises]
-    for _ in range(1 if is_complete else 1 + _REFILLS):
-        estimates[within], errors[within] = denoise_channels(filled[within], local, kind if measure_again else None)
+    missing = np.mean([channel.missing[box].mean() for channel in channels])
+    local, components = [noise.within(box) for noise in noises], None
+    if len(channels) > 1 and not missing and channels[0].sigma is None:
+        components, noises = _measure_shared(filled[within], local, kind) or (None, noises)
+    components = components or Components(filled[within], local)
+    # The first filling copies the neighbours' noise, which makes that stronger at low frequencies.
+    rounds = [components]
+    if missing:
+        louder = [noise._replace(level=noise.level / np.sqrt(max(1 - missing, 0.25))) for noise in local]
+        rounds = [Components(filled[within], louder), *_REFILLS * rounds]
+    for denoiser in rounds:
+        estimates[within], errors[within] = denoiser.denoise(filled[within])
         for channel, estimate, values in zip(channels, estimates, filled, strict=True):
-            if not is_complete and channel.missing.any():
+            if channel.missing.any():
                 values[channel.missing] = gaps.bridge(estimate, gaps.wide_gaps(channel.missing))[channel.missing]
-    return estimates, errors
+    return estimates, errors, noises
+
+
+def _measure_shared(values: np.ndarray, noises: list[Noise], kind: str) -> tuple[Components, list[Noise]] | None:
+    """Measure the noise of the components, and say what that implies for each channel. None if its level varies."""
+    is_varying = any(np.ndim(noise.level) for noise in noises)
+    if is_varying and kind != "auto":
+        return None
+    components = Components(values, [Noise("white", noise.sigma) for noise in noises])
+
+    def measure(kind: str) -> np.ndarray:
+        return components.measure(values, lambda component: Channel(component, None).noise(kind))
+
+    is_correlated = not is_varying and any(noise.spectrum is not None for noise in noises)
+    sigmas = measure("correlated" if is_correlated else "white")
+    # Channels share their finest noise when the colours were interpolated or compressed, which also smooths it.
+    if kind == "auto" and not is_correlated and components.share_their_noise:
+        sigmas = measure("correlated")
+        is_correlated = all(sigma < _LARGEST_SHARED * part.std() for sigma, part in zip(sigmas, values, strict=True))
+        sigmas = sigmas if is_correlated else measure("white")
+    if is_correlated:
+        return components, [Noise("correlated", sigma) for sigma in sigmas]
+    return None if is_varying else (components, [n._replace(level=s) for n, s in zip(noises, sigmas, strict=True)])

@@ -61,7 +61,7 @@ def _calendar(labels: pd.DatetimeIndex) -> pd.DatetimeIndex | None:
         step = pd.offsets.MonthEnd(int(months.min()))
     elif months.all() and wall.dt.day.nunique() == 1:
         step = pd.DateOffset(months=int(months.min()))
-    elif days.min() == 1 and wall.dt.dayofweek.max() < 5 and days.sum() > 7 * _FEWEST_WEEKENDS:
+    elif days.min() == 1 and wall.dt.day_of_week.max() < 5 and days.sum() > 7 * _FEWEST_WEEKENDS:
         step = to_offset("B")
     else:
         step = pd.DateOffset(days=int(days.min()))

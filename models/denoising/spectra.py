@@ -11,7 +11,7 @@ from .noise import Noise, frequencies
 from .plateaus import log_errors, read_image_floors, read_signal_floors
 
 # Fewer values than this along an axis, by dimension, hold too few octaves to show a spectrum.
-SHORTEST = {1: 128, 2: 32}
+SHORTEST = {1: 128, 2: 64}
 # Bases leak between frequencies, so the floors are measured again on the data whitened by the last ones.
 _ROUNDS = 3
 # The lowest variance at any frequency, over the highest among the top octaves.
@@ -26,7 +26,9 @@ _BLUE_STEP, _LARGEST_ROUGH_STEP = -1.6, 2.5
 _STEEP_STEPS = (0.6, 1.7)
 # Noise that would be more of the variance than this may be the signal. The limit is lower for short data.
 _LARGEST_SHARE, _SHORT = 0.72, 400
-_LARGEST_IMAGE_SHARE = 0.55
+_LARGEST_IMAGE_SHARE, _LARGEST_PLAIN_SHARE = 0.55, 0.92
+# An image's floors are plainly a filter's if their two steps are at most this many times the first.
+_PLAIN_FILTER = 1.65
 # In log₂: how much more noise runs along one axis of an image than along the other, if it is streaked.
 _STREAKED = 1.5
 # Energy above the floors, over the noise's, at which a signal stands out from them.
@@ -64,7 +66,7 @@ def measure_colour(values: np.ndarray) -> Colour:
     grid, octaves = [frequencies(values.ndim)] * values.ndim, np.arange(floors.counts.size)
     measured, depths = _interpolate(knots, logs, grid), _depths(grid)
     # The top octaves keep their detail. A signal's are measured better than any curve describes them.
-    fine = np.count_nonzero((octaves < 3) & ((floors.counts > _WELL_MEASURED) | (values.ndim == 2)))
+    fine = int(np.sum((octaves < 3) & ((floors.counts > _WELL_MEASURED) | (values.ndim == 2))))
     targets = np.where((octaves < fine) & (values.ndim == 1), floors.variances, reading.variances)
     spectrum = 2 ** np.interp(depths, octaves + 0.5, np.log2(targets))
     if fine:
@@ -96,9 +98,12 @@ def _judge_image(floors: Floors, evidence: float, spectrum: np.ndarray) -> tuple
     steps, half = _steps(floors), len(spectrum) // 2
     is_streaked = abs(np.log2(spectrum[half:, :half].mean() / spectrum[:half, half:].mean())) > _STREAKED
     is_shown = evidence > 0 or (is_streaked and np.all(steps > _STEEP_STEPS) and steps[1] < 2 * steps[0] + _FLAT_STEP)
-    # A texture that fills the image is its own floor in every octave.
+    # A texture that fills the image is its own floor in every octave. Only a plain filter may take more than that.
     share = floors.variances[:4] @ (3 * 0.25 ** np.arange(1, 5))[: floors.counts.size]
-    return bool(is_shown and share < _LARGEST_IMAGE_SHARE), bool(is_shown)
+    is_plain = is_streaked or steps[1] < _PLAIN_FILTER * steps[0]
+    is_small = share < _LARGEST_IMAGE_SHARE or (is_plain and spectrum.mean() < _LARGEST_PLAIN_SHARE)
+    has_white_top = abs(steps[0]) < _FLAT_STEP
+    return bool(is_shown and is_small and not has_white_top), bool(is_shown and not has_white_top)
 
 
 def _steps(floors: Floors) -> np.ndarray:

@@ -50,6 +50,21 @@ def test_an_image_gets_a_panel_for_each_layer():
     np.testing.assert_array_equal(plot_weights(post).images[0].get_array(), post.inclusion)
 
 
+def test_a_frame_gets_a_panel_for_each_column():
+    result = denoise(pd.DataFrame({"a": Y, "b": np.where(TRUTH > 4.9, np.nan, -Y)}), 1)
+    axes = plot_estimate(result, window=slice(50))
+    assert [ax.get_ylabel() for ax in axes] == ["a", "b"]
+    np.testing.assert_allclose(line(axes[1], "estimate")[::2, 1], result.estimate["b"][:50])
+
+
+def test_a_colour_image_is_drawn_in_colour():
+    result = denoise(np.outer([1, 2, 3], Y).reshape(3, 10, 20), 1, channel_axis=0)
+    _, estimate, width = (ax.images[0].get_array() for ax in plot_estimate(result))
+    colours = np.moveaxis(result.estimate, 0, -1)
+    np.testing.assert_allclose(estimate, (colours - colours.min()) / np.ptp(colours), atol=1e-9)
+    assert width.shape == (10, 20)
+
+
 def test_a_long_list_shows_its_heaviest_members_and_the_rest():
     post = ListEWA(Y, {f"{NAME} {k}": np.eye(200)[:, k] for k in range(30)}, 1)
     ax = plot_weights(post)

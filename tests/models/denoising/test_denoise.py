@@ -172,8 +172,8 @@ def test_noiseless_input_comes_back(y, mode):
 @pytest.mark.parametrize(
     ("y", "options", "message"),
     [
-        ([1, np.nan, 3], {}, r"NaN.*index \[1\].*Fill"),
-        (pd.Series([1, None, 3], dtype="Int64"), {}, "NaN"),
+        ([1, np.nan, 3], {"mode": "theorem"}, "NaN.*only the default"),
+        (pd.DataFrame({"a": [1, 2], "b": [None, None]}, dtype="Int64"), {}, "signal b has only NaN"),
         ([1, np.inf], {}, "infinite"),
         ([], {}, "non-empty"),
         (np.ones((4, 4, 3)), {}, "channels"),
@@ -181,7 +181,11 @@ def test_noiseless_input_comes_back(y, mode):
         (["a", "b"], {}, "array of numbers"),
         ([1, 2], {"sigma": -1}, "sigma must be a finite number ≥ 0"),
         ([1, 2], {"sigma": np.nan}, "sigma must be a finite number ≥ 0"),
-        ([1, 2], {"sigma": [1, 2]}, "not an array.*divide y by it"),
+        ([1, 2], {"sigma": [1, 2, 3]}, "does not match"),
+        ([1, 2], {"sigma": [1, -2]}, "finite number ≥ 0"),
+        ([1, 2], {"noise": "pink"}, "noise must be one of"),
+        ([1, 2], {"axis": "time"}, "not an axis"),
+        (np.ones((4, 4)), {"axis": 0, "channel_axis": 0}, "different axes"),
         ([1, 2], {"mode": "fast"}, "'tuned' or 'theorem'"),
     ],
 )

@@ -102,6 +102,34 @@ def test_a_list_of_least_squares_fits():
     assert post.log_normalizer == pytest.approx(log_normalizer)
 
 
+def test_an_aggregate_of_regressions_predicts():
+    post = ListEWA.from_columns(Y, X, SETS, 1.5)
+    slopes = [np.linalg.lstsq(X * np.isin(range(X.shape[1]), columns), Y)[0] for columns in SETS]
+    np.testing.assert_allclose(post.coefficients, post.weights @ np.array(slopes), atol=1e-12)
+    np.testing.assert_allclose(post.predict(X), post.aggregate)
+    np.testing.assert_allclose(post.predict(2 * X[:3]), 2 * post.aggregate[:3])
+
+
+def test_new_rows_are_read_by_name():
+    table = pd.DataFrame(X, columns=list("abc")).assign(copy=X[:, 0], note="unused")
+    post = ListEWA.from_columns(Y, table, [["a", "copy"], ["a", "copy", "b"]], 1.5)
+    assert post.coefficients["a"] == pytest.approx(post.coefficients["copy"])
+    new = table[["b", "copy", "a"]].iloc[[5, 2]]
+    pd.testing.assert_series_equal(post.predict(new), pd.Series(post.aggregate[[5, 2]], [5, 2]))
+    for bad, message in [(new[["a", "copy"]], "one column 'b'"), (new.assign(b=np.nan), "'b'.*missing"), (X, "shape")]:
+        with pytest.raises(ValueError, match=message):
+            post.predict(bad)
+    with pytest.raises(ValueError, match="from_columns"):
+        ListEWA(Y, [X], 1).predict(X)
+
+
+def test_sigma_comes_from_the_largest_member():
+    (squares,) = np.linalg.lstsq(X, Y)[1]
+    assert ListEWA.from_columns(Y, X, [[0], [0, 1, 2], [1, 2]]).sigma == pytest.approx(np.sqrt(squares / 9))
+    with pytest.raises(ValueError, match="Pass sigma"):
+        ListEWA.from_columns(Y, np.eye(12), [range(12)])
+
+
 def test_a_design_counts_by_its_span():
     designs = [X, X * [1e-6, 1, 1e6], np.c_[X, X.sum(axis=1)], X @ np.linalg.pinv(X)]
     np.testing.assert_allclose(ListEWA(Y, designs, 1).weights, 0.25)
