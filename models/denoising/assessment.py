@@ -140,8 +140,10 @@ class _Levels:
         places = levels.loud_and_quiet(self._free)
         if self.values.ndim == 2 or min(part.sum() for part in places) < _BRIEF:
             return True
-        loud, quiet = (noise_level(self.values[np.flatnonzero(part.repeat(2))]).sigma for part in places)
-        return loud >= quiet * (self._free[places[0]].mean() / self._free[places[1]].mean()) ** _CONFIRMED_POWER
+        loud, quiet = (noise_level(self.values[np.flatnonzero(part.repeat(2))]) for part in places)
+        least = (self._free[places[0]].mean() / self._free[places[1]].mean()) ** _CONFIRMED_POWER
+        # A doubtful floor is not that of white noise, and then the bases cannot judge.
+        return bool(loud.doubt or quiet.doubt or loud.sigma >= least * quiet.sigma)
 
     def _by_place(self) -> Noise:
         # Cutting oscillations down takes a little of the noise with them.
@@ -177,7 +179,7 @@ class _Levels:
         if not contrast.is_white:
             return None
         # Under smooth noise, any fast signal makes the finest wavelets uneven.
-        spectrum = None if contrast.is_alike else with_spectrum(self.values, _WHITE).spectrum
+        spectrum = with_spectrum(self.values, _WHITE).spectrum
         return None if spectrum is not None and spectrum.flat[-1] < _SMOOTH else noise
 
 

@@ -33,8 +33,10 @@ _PLAIN_FILTER = 1.65
 _STREAKED = 1.5
 # Energy above the floors, over the noise's, at which a signal stands out from them.
 _STANDING_OUT = 0.4
+# Only what lies this many standard errors above a floor counts.
+_EXCESS_ERRORS = 3.0
 # Firm log odds for filtered noise. The more of the variance it would take, the more are asked.
-_FIRM, _FIRM_PER_SHARE = 2.5, 12.0
+_FIRM, _FIRM_PER_SHARE = 3.5, 12.0
 _WELL_MEASURED = 100
 
 
@@ -183,5 +185,5 @@ def _excess(cosines: np.ndarray, floors: Floors) -> float:
     """Return the variance above the well measured floors. A Gaussian signal has none: it is its own floor."""
     octaves = floors.counts.size
     means = _octave_means(cosines**2, _depths(_cosine_frequencies(cosines.shape)), octaves)
-    excess = np.maximum(means - floors.variances * 2 ** (2 * log_errors(floors)), 0)
+    excess = np.maximum(means - floors.variances * 2 ** (_EXCESS_ERRORS * log_errors(floors)), 0)
     return float(excess @ 0.5 ** np.arange(1, octaves + 1))
