@@ -14,6 +14,8 @@ from .noise import Noise
 
 # Gaps are filled again from the estimate this many times.
 _REFILLS = 2
+# A σ below this share of the data's range was measured on differences that are exactly 0.
+_NO_NOISE = 1e-40
 # Noise that channels share is taken to be correlated only if it is then at most this share of their deviation.
 _LARGEST_SHARED = 0.5
 # If more of a signal than this is missing, its filling would outweigh its own noise.
@@ -58,6 +60,8 @@ class Channel:
         sample = self.sample(self._noisy)
         if self.sigma is None:
             noise = assess(sample, kind)
+            if noise.sigma < _NO_NOISE * np.ptp(self.guess):
+                return Noise("white", 0.0, doubt=noise.doubt)
         else:
             noise = assess_told(sample, kind, self.sample(self.sigma) if np.ndim(self.sigma) else self.sigma)
         if isinstance(self.sigma, np.ndarray):

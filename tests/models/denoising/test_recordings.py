@@ -149,6 +149,11 @@ def test_a_short_steep_signal_is_not_made_worse(n, power):
         assert error(denoise(y, axis=1).estimate, truth) < 1.05 * error(y, truth)
 
 
+def test_a_short_clean_step_comes_back():
+    with pytest.warns(NoiseLevelWarning, match="too few"):
+        np.testing.assert_array_equal(denoise([0, 0, 0, 1, 1]).estimate, [0, 0, 0, 1, 1])
+
+
 def test_the_band_holds_at_the_ends():
     truths = np.outer(np.linspace(-1, 1, 40), np.arange(200) / 4)
     result = denoise(np.random.default_rng(5).normal(truths), 1, axis=1)
