@@ -55,6 +55,9 @@ def read_signal_floors(floors: Floors) -> Reading:
         first = peak + 1 + int(logs[peak + 1 : peak + 3].argmin())
     costs = _RAISED_COST + _RAISED_COST_PER_COUNT * floors.counts
     misfit, curve = _fit(logs, errors, costs, _noise_family(logs.size), first)
+    if logs[3] < logs[2] and logs[:4].max() - logs[0] < _SIDE_LOBE_RISE:
+        # The noise has levelled off already, so a second plateau is a signal's, such as an irregular cycle.
+        curve = np.minimum(curve, logs[:4].max())
     rough_misfit, _ = _fit(logs, errors, costs, _rough_family(logs.size), 0)
     return Reading(2**curve, np.inf if is_peaked else rough_misfit - misfit)
 
