@@ -30,3 +30,8 @@ def cached_njit[F: Callable[..., Any]](function: F, callees: Path | None = None,
     with suppress(RuntimeError):
         dispatcher.enable_caching()
     return cast(F, dispatcher)
+
+
+def compiled[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
+    """`cached_njit` as a decorator, with numba's options."""
+    return lambda function: cached_njit(function, **options)

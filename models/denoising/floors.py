@@ -6,13 +6,13 @@ by its neighbours, which keeps the choice from biasing the measure. Bands run fr
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import pywt
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 from scipy.ndimage import uniform_filter
 
+from ...samplers.caching import compiled
 from .frames import undecimated_wavelets, windows
 
 _WAVELETS = ("haar", "db3")
@@ -116,7 +116,7 @@ def _image_floor(details: np.ndarray) -> tuple[float, float]:
     return variance, 3 * count
 
 
-@numba.njit(cache=True)
+@compiled()
 def _floors_of_levels(energy):
     """Undecimated wavelets are independent 2^level samples apart. Up to four shifts of each basis are used."""
     floors = np.empty((len(energy), 2))
@@ -128,7 +128,7 @@ def _floors_of_levels(energy):
     return floors
 
 
-@numba.njit(cache=True)
+@compiled()
 def _floors_of_rows(energy, edges, row_step, column_step, law):
     """Return the variance and the count in each band of rows. Neighbours are a step away, and so nearly independent."""
     columns, (limit, truncated_mean, median) = energy.shape[1], law
@@ -151,7 +151,7 @@ def _floors_of_rows(energy, edges, row_step, column_step, law):
     return floors
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def descend(measures, judges, variance, quiet_limit, least_share, inlier_limit, truncated_mean):
     """Move to the mean square of the coefficients that are quiet at that level, and count them."""
     used = max(least_share * measures.size, 1.0)

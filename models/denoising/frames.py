@@ -6,12 +6,12 @@ lowest frequency. The signal is reflected at both ends.
 
 from functools import cached_property, lru_cache
 
-import numba
 import numpy as np
 from pywt import Wavelet  # pyright: ignore[reportAttributeAccessIssue]
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
+from ...samplers.caching import compiled
 from .noise import frequencies, power_responses
 
 _NEARBY_FREQUENCIES, _NEARBY_TIMES = 3, 7
@@ -124,7 +124,7 @@ def windows(signal: np.ndarray, width: int, hop: int) -> np.ndarray:
     return np.ndarray(shape, signal.dtype, signal.data, strides=strides)
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _add_filtered(total, signal, taps, centre, dilation):
     """total[i] += Σ_k taps[k] signal[i + (k − centre)·dilation], with indices that wrap around.
 
@@ -144,7 +144,7 @@ def _add_filtered(total, signal, taps, centre, dilation):
             done += stretch.size
 
 
-@numba.njit(cache=True)
+@compiled()
 def _wavelet_analysis(signal, filters, centres, levels):
     bands = np.zeros((levels + 1, signal.size), signal.dtype)
     for level in range(levels):
@@ -155,7 +155,7 @@ def _wavelet_analysis(signal, filters, centres, levels):
     return bands
 
 
-@numba.njit(cache=True)
+@compiled()
 def _wavelet_synthesis(bands, filters, centres):
     signal = bands[0]
     for band in range(1, len(bands)):

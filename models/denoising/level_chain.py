@@ -3,10 +3,11 @@
 The log variance lies on a grid. It drifts to the neighbouring values, and now and then jumps to any other.
 """
 
-import numba
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.special import softmax
+
+from ...samplers.caching import compiled
 
 _STATES, _FINEST_SPACING = 48, 0.12
 # The variance of the drift, from one square to the next; and the chance of a jump.
@@ -30,7 +31,7 @@ def smooth_variances(squares: np.ndarray) -> np.ndarray:
     return softmax(evidences) @ np.array(means)
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _posterior(offsets, likelihoods, variances, drift):
     """Return the log evidence, and the posterior mean of the variance at each square."""
     n = offsets.size
@@ -49,7 +50,7 @@ def _posterior(offsets, likelihoods, variances, drift):
     return evidence, means
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+@compiled(fastmath=True, error_model="numpy", inline="always")
 def _advance(weights, drift, likelihood, prior):
     """Fill ``prior`` with the states' weights before a square is seen, and ``weights`` with those after."""
     weights[0], weights[-1], total = weights[1], weights[-2], 0.0

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy.ndimage import uniform_filter1d
+
+from ...samplers.caching import compiled
 
 # The weights vary slowly, so they are computed once for this many samples, and interpolated.
 _BLOCK = 8
@@ -41,7 +42,7 @@ def _smooth(values: np.ndarray, width: float) -> np.ndarray:
     return uniform_filter1d(uniform_filter1d(values, int(width) | 1), int(width) | 1)
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _block_risks(signal, estimates, freedom, prices):
     """The last block is moved back to be full."""
     risks, width = np.empty((len(estimates), -(-signal.size // _BLOCK)), signal.dtype), min(_BLOCK, signal.size)
@@ -55,7 +56,7 @@ def _block_risks(signal, estimates, freedom, prices):
     return risks
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def weighted_moments(block_weights, estimates, freedom):
     """Return the weighted mean of the estimates, their variance about it, and their mean degrees of freedom."""
     members, n = estimates.shape

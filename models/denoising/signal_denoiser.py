@@ -14,10 +14,10 @@ The constants minimise the mean log error, and the band's interval score, over s
 from functools import lru_cache
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy.special import expit
 
+from ...samplers.caching import compiled
 from .ends import mend_ends
 from .frames import LocalFourier, UndecimatedWavelets
 from .local_weights import Weighting, local_weights, weighted_moments
@@ -154,12 +154,12 @@ def _members(n: int, dtype: np.dtype) -> list[tuple[_Frame, _Rule]]:
     return [*wavelets, *((LocalFourier(width, n, dtype), _FOURIER_RULE) for width in _WINDOWS if width <= n)]
 
 
-@numba.njit(cache=True)
+@compiled()
 def _energy(coefficients):
     return coefficients.real * coefficients.real + coefficients.imag * coefficients.imag
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _first_inclusion(energy, local_energy, threshold, squarings):
     """Return each coefficient's chance of being kept, and the degrees of freedom that it costs."""
     kept, costs, real = np.ones_like(energy), np.ones_like(energy), energy.dtype.type
@@ -181,7 +181,7 @@ def _first_inclusion(energy, local_energy, threshold, squarings):
     return kept, costs
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _second_inclusion(kept):
     """Overwrite the pilot's energies by the share of each coefficient to keep."""
     flat, half = kept.ravel(), kept.dtype.type(_HALF_ENERGY)

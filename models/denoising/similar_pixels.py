@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
+
+from ...samplers.caching import compiled
 
 # Rows are handled in strips of about this many pixels, which stay in the processor's cache.
 _STRIP_PIXELS = 2**15
@@ -47,7 +48,7 @@ def average_similar(channels: list[np.ndarray], powers: list[Any], similarity: S
     return list(images + similarity.share * (means.reshape(padded.shape)[:, margin:-margin, margin:-margin] - images))
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _weighted_means(images, precisions, width, offsets, coldness):
     """Work on flattened images: what wraps from one row to the next only spoils the margins."""
     channels, size = images.shape
@@ -78,21 +79,21 @@ def _weighted_means(images, precisions, width, offsets, coldness):
     return totals / masses
 
 
-@numba.njit(cache=True)
+@compiled()
 def _patch_means(image, scratch, length, width):
     """Overwrite the first ``length`` pixels by the means of the patches whose top left corners they are."""
     _means_of_three(image, scratch[: length + 2], width)
     _means_of_three(scratch, image[:length], 1)
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _means_of_three(source, target, step):
     second, third = source[step:], source[2 * step :]
     for pixel in range(target.size):
         target[pixel] = (source[pixel] + second[pixel] + third[pixel]) * np.float32(1 / 3)
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _accumulate(totals, masses, weights, values):
     for pixel in range(weights.size):
         totals[pixel] += weights[pixel] * values[pixel]

@@ -1,7 +1,8 @@
 """The aggregate of all piecewise constant fits to a signal with unit noise, by a forward and a backward pass."""
 
-import numba
 import numpy as np
+
+from ...samplers.caching import compiled
 
 # The levels lie on a grid, of which only the part within 5σ of each sample matters.
 _SPACING, _LEVELS = 0.125, 80
@@ -25,7 +26,7 @@ def aggregate_steps(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return _SPACING * cells + mean, variance
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _moments(phases, moves, jump):
     """The levels of sample i are those of sample i − 1, moved up by ``moves[i]``."""
     n = phases.size
@@ -49,7 +50,7 @@ def _moments(phases, moves, jump):
     return mean, variance
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+@compiled(fastmath=True, error_model="numpy", inline="always")
 def _advance(padded, move, jump, likelihood, prior):
     """Fill ``prior`` with the weights of a sample's levels before it is seen, and ``padded`` with those after."""
     previous = padded[_LEVELS + move :]

@@ -106,7 +106,8 @@ class Chain:
         # Pairs are too many for all their products to stay cached.
         passes += moves * proposals.pair_share / 4
         searching = proposals.search_share * proposals.lines.size / 100
-        return 5e-10 * (moves * (5000 + coefficients**2 + searching) + passes * rows * (coefficients / 2 + 10))
+        solving = coefficients**2 * (1 + 3 * proposals.pair_share)
+        return 5e-10 * (moves * (5000 + solving + searching) + passes * rows * (coefficients / 2 + 10))
 
     def _random_start(self) -> Draws:
         prior, loss, rng = self.target.prior, self.target.loss, self.rng

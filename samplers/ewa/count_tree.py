@@ -10,9 +10,10 @@ Level d is one flat array. Its node j covers coordinates j·2^d onward, and its 
 
 import math
 
-import numba
 import numpy as np
 from scipy.special import log_expit
+
+from ..caching import compiled
 
 # exp(−39) is below the rounding of a double.
 _NEGLIGIBLE_NATS = 39.0
@@ -49,14 +50,14 @@ class CountTree:
         return counts.astype(np.int8)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _node(level, width, n, index):
     """Return a view of one node's entries. A node past the end covers nothing and has none."""
     start = index * (width + 1)
     return level[start : start + max(min(width, n - index * width) + 1, 0)]
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _split_weights(left, right, total, peak, strided, weights):
     """Weigh the ways to split ``total`` between two children, climbing to the best from the guess ``peak``.
 
@@ -94,7 +95,7 @@ def _split_weights(left, right, total, peak, strided, weights):
     return peak, first, stride, terms
 
 
-@numba.njit(cache=True)
+@compiled()
 def _merge_level(children, width, n):
     """Convolve neighbouring nodes of ``width`` coordinates each."""
     nodes = -(-n // (2 * width))
@@ -112,7 +113,7 @@ def _merge_level(children, width, n):
     return parents
 
 
-@numba.njit(cache=True)
+@compiled()
 def _share_level(children, width, n, parent_probabilities):
     """Pass the probability of each count down to the children: the derivative of `_merge_level`."""
     shares, weights = np.zeros(children.size), np.empty(width + 1)
@@ -132,7 +133,7 @@ def _share_level(children, width, n, parent_probabilities):
     return shares
 
 
-@numba.njit(cache=True)
+@compiled()
 def _split_level(children, width, n, totals, uniforms):
     """Draw each node's split between its children. Every split must be reachable, so there is no stride."""
     counts, weights = np.zeros(-(-n // width), np.int64), np.empty(width + 1)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 from scipy.special import expit, logit
 
+from ..caching import compiled
 from .laws import SubsetLaw, bernoulli_kl, bernoulli_log_masses
 from .tree_size import tree_size_probabilities
 
@@ -58,7 +58,7 @@ class TreeLaw(SubsetLaw):
         return _pass_down(is_in_given_parent.astype(float), self._parent, self._order).astype(np.int8)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _pass_up(evidence, log_masses, parent, order, maximize):
     """Return the evidence of each node's whole subtree for its being in."""
     below = evidence.copy()
@@ -75,7 +75,7 @@ def _pass_up(evidence, log_masses, parent, order, maximize):
     return below
 
 
-@numba.njit(cache=True)
+@compiled()
 def _pass_down(conditional, parent, order):
     """Return each node's probability of being in, from those given its parent's state."""
     inclusion = np.empty(parent.size)

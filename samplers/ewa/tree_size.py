@@ -11,6 +11,8 @@ import numba
 import numpy as np
 from scipy import fft
 
+from ..caching import compiled
+
 # Just above the rounding noise of an FFT, which would otherwise keep the tails from ever being trimmed.
 _NEGLIGIBLE = 1e-16
 _FFT_LENGTH = 128
@@ -38,7 +40,7 @@ def tree_size_probabilities(conditional: np.ndarray, parent: np.ndarray, order: 
     return probabilities[:-1] / probabilities.sum()
 
 
-@numba.njit(cache=True)
+@compiled()
 def _contract(conditional, parent, order):
     """Return the factor of the whole tree, whose root is ``order[0]``."""
     subtree_size = np.ones(parent.size, np.int64)
@@ -73,7 +75,7 @@ def _contract(conditional, parent, order):
     return finished[-1]
 
 
-@numba.njit(cache=True)
+@compiled()
 def _node_factor(conditional):
     masses = np.zeros((2, 2, 2))
     for above in range(2):
@@ -81,14 +83,14 @@ def _node_factor(conditional):
     return _Factor(masses, 0, 1)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _push(stack, factor):
     while stack and stack[-1].nodes < 2 * factor.nodes:
         factor = _multiply(stack.pop(), factor)
     stack.append(factor)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _close(stack):
     """Multiply out a path and sum over its last state. The result is diagonal: it leaves the state above as it is."""
     path = stack.pop()
@@ -101,7 +103,7 @@ def _close(stack):
     return _Factor(masses, path.lowest, path.nodes)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _multiply(upper, lower):
     """Multiply two factors and trim the negligible counts at both ends."""
     first, second = upper.masses, lower.masses
@@ -129,7 +131,7 @@ def _fft_product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.fft.irfft(spectrum, padded)[:, :, :length])
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _direct_product(first, second):
     product = np.zeros((2, 2, first.shape[2] + second.shape[2] - 1))
     for above, middle, count in np.ndindex(first.shape):

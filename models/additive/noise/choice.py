@@ -115,7 +115,7 @@ class NoiseChoice:
         return self._leave_out(regression, rows[wild]) or regression
 
     def _wary(self, residuals: Residuals) -> Regression | None:
-        """A fit that expects persistence. Persistent columns can fit such noise so well that a plain fit leaves none."""
+        """A fit that expects persistence. Persistent columns can fit such noise until a plain fit has none."""
         regression, likelihood = residuals.regression, residuals.regression.likelihood
         part = "ar1" if residuals.family.is_location else "tempered"
         if likelihood.autocorrelation or likelihood.temper < 1 or not self._wants(part, True) or residuals.is_noiseless:

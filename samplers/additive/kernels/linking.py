@@ -1,7 +1,7 @@
 """Optimise each piece of compiled code once.
 
 numba optimises every function together with all that it calls, and generates machine code for the lot. The sampler's
-calls go ten levels deep, so that would be done to most of it ten times, and again at each level of every PyTensor graph.
+calls go ten levels deep, so that would be done to most of it ten times, and again in every PyTensor graph.
 """
 
 from types import SimpleNamespace
