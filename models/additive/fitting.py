@@ -1,5 +1,6 @@
 """Choose what is left to the estimator, and sample until the chains have converged."""
 
+import math
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -13,9 +14,9 @@ from ...samplers.additive.kernels.losses import is_quadratic, whiten
 from ...samplers.additive.kernels.sweep import Draws, statistics
 from ...samplers.additive.parallel import Chains
 from ...samplers.additive.progress import Budget, Progress
+from ..families import LOOSER
 from ..tables.schema import list_names
 from .noise.choice import Freedom, NoiseChoice
-from .noise.misfits import find_misfits
 from .noise.residuals import Residuals
 from .posterior import Posterior
 from .regression import Regression
@@ -30,7 +31,8 @@ _PILOT_CHAINS, _PILOT_DRAWS, _PILOT_THIN = 2, 80, 2
 _LARGE_PROBLEM, _LONG_SECONDS = 1_000_000, 1.0
 # Reckoned CPU seconds: for one run, for one whose likelihood is wrong anyway, and for the whole fit.
 _RUN_SECONDS, _MISFIT_SECONDS, _FIT_SECONDS = 180, 15, 300
-_OVERDISPERSED_SECONDS = 3
+# Where the variance exceeds the family's by this share, a fit gets a few seconds, or what a sound one would need.
+_LEAST_EXCESS, _OVERDISPERSED_SECONDS, _PILOTS_IN_A_FIT = 0.3, 6, 30
 _MOST_REVISIONS = 2
 _MOST_SIZE = 400
 _MOST_FUNCTIONS = 192
@@ -82,9 +84,7 @@ class Fitter:
     def fit(self) -> Fit:
         try:
             (regression, residuals), fit = self.choose(), None
-            # Counts that vary too much fill the model with noise, which is slow to sample and not worth it.
-            if "dispersion" in regression.family.remedies and find_misfits(self._pilot(regression), ["dispersion"]):
-                self._budget.restrict(_OVERDISPERSED_SECONDS, "misfit")
+            self._guard_against_dispersion(regression)
             while True:
                 fit, revised = self._sample(regression, residuals and residuals.posterior, fit)
                 if revised is None:
@@ -92,6 +92,17 @@ class Fitter:
                 regression, residuals = revised, fit.verdict.terms[0].residuals
         finally:
             self._progress.close()
+
+    def _guard_against_dispersion(self, regression: Regression) -> None:
+        """Counts that vary too much fill the model with noise, which is slow to sample and not worth the wait."""
+        if (looser := LOOSER.get(regression.family.name)) is None or math.isinf(before := self._budget.left):
+            return
+        residuals = self._pilot(regression.with_noise(family=looser))
+        excess = np.quantile(residuals.posterior.scale, 0.02) ** 2 * np.average(residuals.y, weights=residuals.weight)
+        if excess > _LEAST_EXCESS:
+            self._budget.restrict(
+                max(_OVERDISPERSED_SECONDS, _PILOTS_IN_A_FIT * (before - self._budget.left)), "misfit"
+            )
 
     def _chains(self, regression: Regression, earlier: Posterior | None) -> Chains:
         # Every change of the posterior makes a new term.

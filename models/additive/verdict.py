@@ -34,7 +34,8 @@ _OWN_MODEL = (
     "The family already has a part for that, so write the noise in your own model, beside a SparseAdditive term."
 )
 _STOPS = {
-    "misfit": "The fit stopped early, since its likelihood is wrong. Set `draws` to make it persist.",
+    "misfit": "The fit stopped early, since the counts vary more than its family allows. Pass "
+    "family='negative_binomial', or set `draws` to make it persist.",
     "max_time": "The fit reached `max_time` before it had finished. Raise it.",
     "budget": "The fit stopped after about five minutes of work. Set `draws` or `max_thin` to make it persist.",
 }

@@ -16,6 +16,7 @@ from .target import Target
 _SLICE_SECONDS = 0.2
 # Even a fit that is stopped in warm-up returns this many draws.
 _FEWEST_DRAWS = 4
+_FIRST_ROUND = 150
 
 
 def _advance(chain: Chain, discard: int, count: int, thin: int, progress: Progress) -> tuple[Chain, list[Draws]]:
@@ -86,8 +87,13 @@ class Chains:
                 discards, kept = [0] * members, max(count - made, 0)
             else:
                 # The models grow in warm-up, and so does the cost of a sweep.
-                discards = [min(left, sweeps // 8 + 1) for left in warming]
-                kept = min(count - made, max((sweeps - 8 * max(warming)) // thin, not any(warming)))
+                discards = [
+                    min(left, sweeps // 8 + 1, chain.iteration + _FIRST_ROUND)
+                    for left, chain in zip(warming, self._chains, strict=False)
+                ]
+                kept = min(count - made, max((sweeps - 8 * max(discards)) // thin, not any(warming))) * (
+                    discards == warming
+                )
             started = time.monotonic()
             for run, new in zip(runs, self._advance_all(discards, kept, thin), strict=True):
                 run.extend(new)

@@ -24,6 +24,7 @@ def test_trace_draws_each_chain(fit):
     panels["size"].figure.canvas.draw()
 
 
+@pytest.mark.slow
 def test_a_users_variables(own_trace):
     assert set(diagnostics.plot_trace(own_trace)) == {"noise", "f_size", "g_size"}
     assert list(diagnostics.plot_rank(own_trace, "level")) == ["level[a]", "level[b]", "level[c]"]

@@ -58,6 +58,7 @@ def test_passes_a_bare_two_chain_sample():
     assert report.ok, report
 
 
+@pytest.mark.slow
 def test_covers_both_terms_and_the_other_variables(own_trace):
     report = diagnostics.check(own_trace)
     assert report.ok, report
@@ -66,6 +67,7 @@ def test_covers_both_terms_and_the_other_variables(own_trace):
     assert {"f: inclusion", "g: max_size", "divergences"} <= {finding.name for finding in report.findings}
 
 
+@pytest.mark.slow
 def test_finds_the_one_stuck_entry_of_a_large_variable(own_trace):
     draws = np.random.default_rng(0).standard_normal((2, 1000, 500))
     draws[0, :, 377] += 1
@@ -73,6 +75,7 @@ def test_finds_the_one_stuck_entry_of_a_large_variable(own_trace):
     assert "for 'u[377]';" in message(report, "R-hat")
 
 
+@pytest.mark.slow
 def test_fails_divergences(own_trace):
     stats = own_trace.sample_stats
     report = diagnostics.check(edited(own_trace, "sample_stats", diverging=stats.diverging | (stats.draw == 5)))
@@ -80,6 +83,7 @@ def test_fails_divergences(own_trace):
     assert "in 2 draws" in message(report, "divergences")
 
 
+@pytest.mark.slow
 def test_fails_a_correction_that_undoes_the_moves(own_trace):
     stats = own_trace.sample_stats
     rarely = stats.correction_offered * (stats.draw % 100 == 0)

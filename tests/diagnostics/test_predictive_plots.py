@@ -91,6 +91,7 @@ def test_separable_classes(fit_quietly):
     assert (chances[0], shares[0], chances[-1], shares[-1]) == pytest.approx((0, 0, 1, 1), abs=0.05)
 
 
+@pytest.mark.slow
 def test_a_users_model(own_trace):
     assert diagnostics.plot_ppc(own_trace).get_xlabel() == "height"
     assert not is_flagged(diagnostics.plot_loo_pit(own_trace))

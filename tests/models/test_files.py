@@ -41,6 +41,7 @@ def test_saving_over_a_private_file_keeps_it_private(fit, tmp_path):
     assert path.stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_an_error_and_leaves_nothing_behind(fit, tmp_path):
     fit.save(tmp_path / "fit.nc")
     before = (tmp_path / "fit.nc").read_bytes()
@@ -78,6 +79,7 @@ def test_a_fit_still_pickles_after_its_model_was_read(fit):
     np.testing.assert_allclose(pickle.loads(pickle.dumps(fit)).predict(X), fit.predict(X))
 
 
+@pytest.mark.slow
 def test_a_trace_in_a_model_rebuilt_on_new_rows_is_refused():
     """A common PyMC habit. The rebuilt model fits another dictionary, so the coefficients mean something else."""
     old, options = (
@@ -100,6 +102,7 @@ def test_arviz_summarises_a_fit_in_a_table_that_a_person_can_read(fit):
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:Estimated shape")
+@pytest.mark.slow
 def test_arviz_plots_and_compares_a_fit(fit):
     readable = diagnostics.to_arviz(fit, ["x0", "x7"])
     np.testing.assert_allclose(readable["posterior"]["inclusion"].mean(("chain", "draw")), fit.inclusion_[[0, 7]])

@@ -63,6 +63,7 @@ def test_a_classifier_keeps_its_labels(labels, path):
         SparseAdditiveRegressor.load(path)
 
 
+@pytest.mark.slow
 def test_a_pymc_trace_predicts_in_a_new_process(path):
     trace = sample(50, model=sparse_additive_model(X, y))
     save_trace(trace, path)

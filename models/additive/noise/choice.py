@@ -89,7 +89,8 @@ class NoiseChoice:
             return residuals
         probe = self._pilot(wary, None)
         found = probe.persistence(marginal=True)
-        return self._mend_all(probe) if found and found.chance < FIRM_CHANCE and found.inflation > 1.3 else residuals
+        persists = found and found.chance < FIRM_CHANCE and found.inflation > 1.3
+        return self._mend_all(probe) if persists and _selected(probe) <= _selected(residuals) - 2 else residuals
 
     def _mend_all(self, residuals: Residuals) -> Residuals:
         for _ in range(_MOST_PILOTS):
@@ -120,7 +121,7 @@ class NoiseChoice:
         part = "ar1" if residuals.family.is_location else "tempered"
         if likelihood.autocorrelation or likelihood.temper < 1 or not self._wants(part, True) or residuals.is_noiseless:
             return None
-        found = residuals.persistence(of_y=True)
+        found = residuals.persistence(of_y=True) if _selected(residuals) > 2 else None
         if found is None or found.chance > FIRM_CHANCE or found.inflation < 1.5:
             return None
         if residuals.family.is_location:
@@ -224,6 +225,10 @@ class NoiseChoice:
             return False
         is_simple = chosen.family.name in MULTIPLICATIVE and not chosen.likelihood.spread and is_normal(plain)
         return not (plain.is_noiseless or (is_simple and plain.posterior.pair_inclusion.max(initial=0) < 0.5))
+
+
+def _selected(residuals: Residuals) -> int:
+    return np.count_nonzero(residuals.posterior.inclusion > 0.5)
 
 
 def _tails_under(residuals: Residuals, refined: Regression) -> Tails:

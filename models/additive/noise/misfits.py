@@ -19,6 +19,7 @@ _FIRM_SCORE = 3.3
 _LEAST_TAIL_GAIN, _MOST_DEGREES = 6.0, 6.0
 _LEAST_SPREAD_RATIO = 1.4
 _GROUPS = 8
+_MOST_LEVERAGE = 0.6
 
 
 def _outliers(residuals: Residuals) -> str | None:
@@ -77,6 +78,10 @@ def _serial(residuals: Residuals) -> str | None:
 
 
 def _dispersion(residuals: Residuals) -> str | None:
+    # Noise columns can soak up the excess, but then the fit follows each row's own y.
+    slopes = residuals.family.working_residual(residuals.y, residuals.fitted)[1]
+    if np.median(residuals.predictor.var(axis=0) * slopes) > _MOST_LEVERAGE and len(residuals.y) >= FEWEST_ROWS:
+        return "The fit follows nearly every row's own y, as it does when y varies more than the family allows."
     variance = float(np.median(np.mean(residuals.scores**2, axis=1)))
     if variance < max(1 + _FIRM_SCORE * np.sqrt(2 / len(residuals.copies)), 1.15):
         return None
@@ -110,8 +115,10 @@ def _coverage(residuals: Residuals) -> str | None:
 
 
 def _calibration(residuals: Residuals) -> str | None:
-    groups = np.array_split(np.argsort(residuals.fitted[residuals.copies], kind="stable"), _GROUPS)
-    means, sizes = np.array([residuals.scores[:, rows].mean(axis=1) for rows in groups]), list(map(len, groups))
+    """Rows are grouped by each draw's own predictor. The posterior mean has seen their y, and would sort them by it."""
+    order = np.argsort(residuals.predictor[np.ix_(residuals.scored_draws, residuals.copies)], axis=1, kind="stable")
+    groups = np.array_split(np.take_along_axis(residuals.scores, order, axis=1), _GROUPS, axis=1)
+    means, sizes = np.array([group.mean(axis=1) for group in groups]), [group.shape[1] for group in groups]
     gap = np.abs(means.mean(axis=1)).max()
     if gap < 0.15 or np.median(sizes @ means**2) < stats.chi2.isf(FIRM_CHANCE, _GROUPS):
         return None

@@ -134,7 +134,7 @@ class Residuals:
         return lower + within * (upper - lower)
 
     @cached_property
-    def _scored_draws(self) -> Integers:
+    def scored_draws(self) -> Integers:
         return np.linspace(0, len(self.draws) - 1, _SCORED_DRAWS).astype(int)
 
     @cached_property
@@ -149,7 +149,7 @@ class Residuals:
     def scores(self) -> Floats:
         """Quantile residuals, as a (draws, copies) array. Under the model, each draw's are standard normal."""
         within = np.random.default_rng(0).random((_SCORED_DRAWS, len(self.copies)))
-        return ndtri(self._scores(self._scored_draws, self.copies, within).clip(1e-15, 1 - 1e-15))
+        return ndtri(self._scores(self.scored_draws, self.copies, within).clip(1e-15, 1 - 1e-15))
 
     @cached_property
     def spread_evidence(self) -> Evidence:
@@ -171,7 +171,7 @@ class Residuals:
             reach = 3 * (robust_sd(errors) or errors.std())
             errors = np.clip(errors[order] - np.median(errors), -reach, reach)
         else:
-            errors = self._scores(self._scored_draws, order, 0.5).mean(axis=0)
+            errors = self._scores(self.scored_draws, order, 0.5).mean(axis=0)
         raw = self.family.working_residual(self.y, self.fitted)[0]
         if is_sorted(self.y[order], self.family.inverse_link(self.fitted[order]), raw[order]):
             return None

@@ -9,8 +9,8 @@ from ....samplers.additive.kernels.jit import Floats, Integers
 
 _DEGREES = np.array([2.0, 3.0, 4.0, 6.0, 10.0, 20.0, 1e4])[:, None]
 _ITERATIONS = 12
-# A gap is wide if it doubles the size, lies this far out, and is this many times what the tail below it would leave.
-_LEAST_RATIO, _LEAST_SIZE, _LEAST_SURPRISE = 2.0, 5.5, 6.0
+# A gap is wide if it doubles the size, lies this far out, and has a chance of exp(-surprise) in the tail below it.
+_LEAST_RATIO, _LEAST_SIZE, _LEAST_SURPRISE = 2.0, 5.5, 5.0
 _MOST_CUT_OFF = 0.15
 _CAP = 3.0
 
@@ -50,15 +50,15 @@ def cut_off(errors: Floats) -> Integers:
     that changes slowly (Rényi). A wide gap is one far above the mean of those just below it.
     """
     sizes = np.abs(errors - np.median(errors))
-    order = np.argsort(-sizes, kind="stable")[: max(len(errors) // 2, 5)]
+    order = np.argsort(-sizes, kind="stable")[: max(len(errors) // 2, 6)]
     logs = np.log(sizes[order] + 1e-300)
-    spacings, window = -np.diff(logs) * np.arange(1, len(logs)), int(np.clip(len(errors) // 8, 3, 30))
+    spacings, window = -np.diff(logs) * np.arange(1, len(logs)), int(np.clip(len(errors) // 8, 6, 30))
     far = min(np.count_nonzero(sizes > _LEAST_SIZE * robust_sd(errors)), max(int(_MOST_CUT_OFF * len(errors)), 1))
     for count in np.flatnonzero(-np.diff(logs[: far + 1]) > np.log(_LEAST_RATIO)) + 1:
         below = spacings[count : count + window]
         # The median is not swayed by a second gap.
-        typical = min(below.mean(), 2 * np.median(below)) if len(below) else np.inf
-        if spacings[count - 1] > _LEAST_SURPRISE * typical:
+        total = len(below) * min(below.mean(), 2 * np.median(below))
+        if spacings[count - 1] > total * np.expm1(_LEAST_SURPRISE / len(below)):
             return order[:count]
     return order[:0]
 

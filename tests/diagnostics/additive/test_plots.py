@@ -117,6 +117,7 @@ def test_awkward_columns(fit_quietly):
     assert panels["many"].get_xlabel() == f"many ({X['many'][:-1].nunique()} levels)"
 
 
+@pytest.mark.slow
 def test_a_users_term_takes_given_residuals_and_axes(own_trace):
     _, axes = plt.subplots(1, 2)
     panels = diagnostics.plot_components(own_trace, [2, 0], term="g", residuals=np.full(150, 0.1), axes=axes)
@@ -149,6 +150,7 @@ def test_draws_shows_each_draw_of_each_chain(fit):
     ax.figure.canvas.draw()
 
 
+@pytest.mark.slow
 def test_ten_thousand_columns_stay_legible(fit_quietly):
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(40, 10_000))

@@ -88,6 +88,7 @@ def test_a_table_keeps_its_names_and_its_index(table, fit):
     assert ((parts[list(truth)] - truth).std() < 2 * 0.4 * np.sqrt(12 / 300)).all()
 
 
+@pytest.mark.slow
 def test_each_term_of_a_users_model(own_trace):
     assert diagnostics.median_model(own_trace, term="f") == ["x0"]
     assert diagnostics.median_model(own_trace, term="g") == ["x2"]

@@ -93,6 +93,7 @@ def test_copies_are_found_whatever_their_units_or_labels():
     assert not term_of(table, alpha=2.0).model_prior.copies
 
 
+@pytest.mark.slow
 def test_copies_of_a_column_gain_it_no_favour():
     table = np.random.default_rng(3).normal(size=(30, 30))
     with sparse_additive_model(np.c_[table, np.tile(table[:, :1], 29)], table[:, 1], max_size=1):

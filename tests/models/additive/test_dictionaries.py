@@ -43,6 +43,7 @@ def test_only_a_value_that_fills_most_of_the_weight_damps_a_column():
         np.testing.assert_allclose(factors[: len(expected)], expected)
 
 
+@pytest.mark.slow
 def test_a_rare_flag_with_a_large_effect_is_found_among_many():
     rng = np.random.default_rng(0)
     X = 1.0 * (rng.random((400, 3000)) < 0.02)

@@ -40,6 +40,7 @@ def test_any_two_labels(labels):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("kind", ["separable", "minority"])
+@pytest.mark.slow
 def test_hard_classes_converge(kind):
     rng = np.random.default_rng(0)
     table = rng.uniform(-1, 1, (200, 250))

@@ -93,12 +93,14 @@ def overdispersed(seed):
     return X, rng.poisson(rng.gamma(1.0, np.exp(2.5 + 0.8 * X[:, 0])))
 
 
+@pytest.mark.slow
 def test_check_fails_when_counts_vary_more_than_poisson_allows():
     report = diagnostics.check(fit(*overdispersed(0), family="poisson"))
     assert not report.ok
     assert "negative_binomial" in str(report)
 
 
+@pytest.mark.slow
 def test_check_fails_when_the_ready_model_is_given_a_wild_y():
     rng, X, f = problem(3)
     y = f + rng.normal(0, 0.3, len(f))
@@ -135,6 +137,7 @@ def test_a_table_sorted_by_y_within_groups_is_not_taken_for_a_series():
     assert quick_fit(X[order], y[order] > 0, estimator=SparseAdditiveClassifier).family_ == "bernoulli"
 
 
+@pytest.mark.slow
 def test_the_classifier_selects_no_unrelated_series():
     wrong, tempered = 0, 0
     for rng in np.random.default_rng(6).spawn(4):
@@ -180,6 +183,7 @@ def test_effects_that_multiply_are_fitted_on_the_log_scale():
 
 
 @pytest.mark.parametrize("options", [{"family": "gaussian"}, {"delta": 10.0}, {"prior": UniformBall(50.0)}])
+@pytest.mark.slow
 def test_a_named_family_and_the_papers_estimator_stay_gaussian(options):
     rng, X, f = problem(8, p=5)
     assert quick_fit(X, f + rng.standard_cauchy(len(f)), draws=20, **options).family_ == "gaussian"

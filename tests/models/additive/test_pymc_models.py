@@ -59,6 +59,7 @@ def test_prior_draws_and_logp_follow_the_formula(prior):
         assert logp({"f_state": state}) == pytest.approx(expected + pseudo_prior)
 
 
+@pytest.mark.slow
 def test_the_default_prior_treats_all_columns_alike():
     table = X.assign(a=X.a > 0, b=X.b.round(), c=list("uvwxyz") * 20)
     with sparse_additive_model(table, y):

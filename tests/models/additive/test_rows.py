@@ -161,6 +161,7 @@ def test_a_trend_goes_on_and_its_interval_holds_a_flat_one_too():
     np.testing.assert_allclose(diagnostics.predict_draws(result, new).mean(("chain", "draw")), mean)
 
 
+@pytest.mark.slow
 def test_pymc_and_the_estimator_agree_on_new_values():
     rng, X, y = table(p=3)
     X["site"] = rng.choice(list("abcde"), len(X))

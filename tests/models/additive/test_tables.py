@@ -198,6 +198,7 @@ def test_one_wild_value_leaves_the_curve_resolved(wild, column):
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.slow
 def test_pure_noise_selects_nothing():
     """Now and then, one of 300 columns does fit the noise. So this judges the median of several tables."""
     draw = np.random.default_rng(0).normal
@@ -227,6 +228,7 @@ def test_a_forced_covariate_is_always_in():
 
 
 @pytest.mark.parametrize("way_in", ["ready model", "term"])
+@pytest.mark.slow
 def test_a_messy_table_through_pymc(way_in):
     table = X.assign(kind=KIND, a=X.a.mask(X.b > 0.5), one=1)
     if way_in == "term":

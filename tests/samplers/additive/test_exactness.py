@@ -80,6 +80,7 @@ def test_a_wrong_acceptance_ratio_fails_the_harness(fault, monkeypatch):
     assert worst_error(sample(4000, model=model), exact) > MOST_ERRORS
 
 
+@pytest.mark.slow
 def test_term_beside_nuts_with_offset_groups_and_a_scale_per_row():
     design, f, rng = tiny()
     group, offset, scale = np.arange(len(f)) % 3, rng.normal(size=len(f)), rng.uniform(0.3, 0.9, len(f))
@@ -92,6 +93,7 @@ def test_term_beside_nuts_with_offset_groups_and_a_scale_per_row():
     assert worst_error(trace, enumerate_slab(design, y - offset, noise, 1.3, 1.2, SD, CONCENTRATION)) < MOST_ERRORS
 
 
+@pytest.mark.slow
 def test_two_terms_see_each_other():
     design, f, rng = tiny()
     y, line = f + rng.normal(0, 0.4, len(f)), design[:, 1:2, :1]
@@ -202,6 +204,7 @@ def test_likelihoods_that_are_gaussian_only_at_the_start(normal):
     assert worst_error(trace, exact) < MOST_ERRORS
 
 
+@pytest.mark.slow
 def test_an_extended_ready_model_targets_the_extension():
     design, f, rng = tiny()
     y = f + rng.normal(0, 0.5, len(f))

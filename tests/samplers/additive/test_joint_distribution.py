@@ -67,6 +67,7 @@ def test_the_default_model_keeps_its_joint_distribution(joint):
     assert worst_drift(*joint) < MOST_ERRORS
 
 
+@pytest.mark.slow
 def test_a_wrong_prior_on_the_class_shares_is_caught(joint):
     target, before, responses = joint
     wrong = target.prior._replace(concentration=target.prior.concentration + 1)

@@ -14,7 +14,6 @@ from pacbayes.samplers.additive.parallel import Chains
 
 SLAB = GaussianSlab(1.0, [SlabClass(1.0)])
 PRIOR = {"prior": SLAB, "alpha": 1.3, "beta": 1.2}
-slow = pytest.mark.slow
 
 
 def tiny(rows, covariates=2):
@@ -104,7 +103,8 @@ LAWS = {
 }
 
 
-@pytest.mark.parametrize("family", ["gamma", *(pytest.param(name, marks=slow) for name in LAWS if name != "gamma")])
+@pytest.mark.parametrize("family", LAWS)
+@pytest.mark.slow
 def test_each_law_with_precisions_and_an_offset(family):
     (design, f, rng), (draw, density) = tiny(20), LAWS[family]
     offset, precision = rng.normal(size=len(f)), rng.choice([0.5, 2.0], len(f))
@@ -123,11 +123,9 @@ def test_each_law_with_precisions_and_an_offset(family):
 
 @pytest.mark.parametrize(
     "family",
-    [
-        "gaussian+spread+ar1",
-        *(pytest.param(name, marks=slow) for name in ("student_t+spread+ar1", "gaussian+trimmed+ar1")),
-    ],
+    ["gaussian+spread+ar1", "student_t+spread+ar1", "gaussian+trimmed+ar1"],
 )
+@pytest.mark.slow
 def test_noise_that_varies_and_persists(family):
     design, f, rng = tiny(60)
     y = (
@@ -153,7 +151,7 @@ def test_noise_that_varies_and_persists(family):
     check_both_ways(model, trace, integrate(design, regression, log_likelihood), log_likelihood)
 
 
-@slow
+@pytest.mark.slow
 def test_capped_rows_and_a_tempered_likelihood():
     design, f, rng = tiny(80)
     design[:, 1] = np.sort(design[:, 1], axis=0)
@@ -170,7 +168,8 @@ def test_capped_rows_and_a_tempered_likelihood():
     check_both_ways(model, trace, integrate(design, regression, log_likelihood), log_likelihood)
 
 
-@pytest.mark.parametrize("told", [0.7, pytest.param(0.5, marks=slow)])
+@pytest.mark.parametrize("told", [0.7, 0.5])
+@pytest.mark.slow
 def test_a_term_under_the_users_own_autoregressive_noise(told):
     design, f, rng = tiny(20, 3)
     covariance = 0.25 * linalg.toeplitz(0.7 ** np.arange(len(f)))

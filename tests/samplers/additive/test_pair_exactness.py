@@ -133,12 +133,14 @@ def test_through_a_term_whose_likelihood_the_kernel_does_not_know():
 
 
 @pytest.mark.parametrize("allowed", [ALL, LISTED], ids=["all", "listed"])
+@pytest.mark.slow
 def test_prior_draws(allowed):
     trace = pm.sample_prior_predictive(3000, model(allowed == ALL or allowed), random_seed=0)
     trace["posterior"] = trace["prior"]
     assert worst_error(trace, exact_inclusion(allowed, with_data=False)) < MOST_ERRORS
 
 
+@pytest.mark.slow
 def test_what_a_pair_adds_to_the_log_density():
     ready = model(True)
     trace = pm.sample_prior_predictive(3000, ready, random_seed=0)

@@ -83,6 +83,7 @@ def test_draws_do_not_depend_on_batching_or_on_the_caches(family):
         (lambda f, model: pm.Normal("y", f + model["f_size"], observed=y), "state or size"),
     ],
 )
+@pytest.mark.slow
 def test_a_model_that_it_cannot_handle_is_refused(likelihood, reason):
     with pm.Model() as model:
         likelihood(SparseAdditive("f", X, prior=GaussianSlab(1.0)), model)
