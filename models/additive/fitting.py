@@ -29,8 +29,9 @@ _FIRST_DRAWS = 250
 _LEARNING_DRAWS = 100
 _PILOT_CHAINS, _PILOT_DRAWS, _PILOT_THIN = 2, 80, 2
 _LARGE_PROBLEM, _LONG_SECONDS = 1_000_000, 1.0
-# Reckoned CPU seconds: for one run, for one whose likelihood is wrong anyway, and for the whole fit.
-_RUN_SECONDS, _MISFIT_SECONDS, _FIT_SECONDS = 180, 15, 300
+# Reckoned CPU seconds for a longer run: in general, with several pairs, which is common and so must not keep users
+# waiting, and under a likelihood that is wrong anyway. Then for the whole fit.
+_RUN_SECONDS, _PAIRED_SECONDS, _MISFIT_SECONDS, _FIT_SECONDS = 180, 40, 15, 300
 # Where the variance exceeds the family's by this share, a fit gets a few seconds, or what a sound one would need.
 _LEAST_EXCESS, _OVERDISPERSED_SECONDS, _PILOTS_IN_A_FIT = 0.3, 6, 30
 _MOST_REVISIONS = 2
@@ -185,7 +186,10 @@ class Fitter:
     def _thin_further(self, fit: Fit, chains: Chains, first_thin: int) -> bool:
         """Run again with more sweeps between draws, if that is worth it."""
         is_wrong = fit.verdict.terms[0].misfits and not self._latitude.noise.allowed
-        affordable = chains.affordable_thin(min(_MISFIT_SECONDS if is_wrong else _RUN_SECONDS, self._budget.left))
+        seconds = (
+            _MISFIT_SECONDS if is_wrong else _PAIRED_SECONDS if fit.posterior.pair_counts.mean() > 2 else _RUN_SECONDS
+        )
+        affordable = chains.affordable_thin(min(seconds, self._budget.left))
         ess = fit.verdict.mixing.least_ess
         plan = self._schedule.next_run(chains.thin, chains.thin == first_thin, len(fit.posterior), ess, affordable)
         if plan and plan.keeps_draws:

@@ -45,7 +45,7 @@ def calibrate(residuals: Residuals, precision: np.ndarray) -> Calibration:
         pivot = float(residuals.y[residuals.heap][0])
         reach = residuals.fitted - pivot
         is_one_sided = abs(weight @ reach) > 0.5 * weight @ np.abs(reach)
-        gain = float(np.clip(weight @ residuals.raw / (weight @ reach), 0, 20)) if is_one_sided else 0.0
+        gain = float(np.clip(weight @ residuals.raw / (weight @ reach), 0, 100)) if is_one_sided else 0.0
     elif family.shape.spread:
         shift = float(np.average(residuals.raw / spread, weights=weight))
         # Symmetric tails leave only noise in the mean residual.

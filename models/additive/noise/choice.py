@@ -16,7 +16,7 @@ from ..observations import is_continuous
 from ..posterior import Posterior
 from ..regression import Regression
 from .calibration import calibrate, is_normal
-from .misfits import FEWEST_ROWS, FIRM_CHANCE, find_misfits, has_heavy_tails
+from .misfits import FEWEST_ROWS, FIRM_CHANCE, HEAVIEST, find_misfits, has_heavy_tails
 from .residuals import Residuals
 from .spread import column_chances, fit_spread
 from .tails import Tails, cap_precisions, cut_off, fit_tails
@@ -24,8 +24,10 @@ from .tails import Tails, cap_precisions, cut_off, fit_tails
 _MOST_PILOTS = 5
 # A spread costs little when it is not needed, so it is fitted on less evidence than `check` asks for.
 _SPREAD_CHANCE = 0.01
+# Past this many coefficients, Student's noise is several times dearer to sample, and seldom predicts better.
+_LARGE_MODEL = 40
 _LEAST_GUIDE_SHARE = 0.05
-_SETTLED_CORRELATION = 0.04
+_SETTLED_CORRELATION, _SETTLED_CAP = 0.04, 0.5
 # In log likelihood of rows left out one at a time.
 _LEAST_LOG_GAIN = 3.0
 
@@ -157,17 +159,23 @@ class NoiseChoice:
         return self._leave_out(regression, np.r_[out, residuals.rows[residuals.outliers]])
 
     def _cap(self, residuals: Residuals) -> Regression | None:
-        regression = residuals.regression
-        if regression.likelihood.capped or not self._wants("capped", "heap" in find_misfits(residuals, ["heap"])):
+        """The first caps ignore the fit, which has followed the largest values. Later ones follow the capped fit."""
+        regression, given = residuals.regression, self._given.precision
+        if regression.likelihood.capped:
+            errors = residuals.raw - residuals.unseen
+        elif self._wants("capped", "heap" in find_misfits(residuals, ["heap"])):
+            errors = residuals.family.transform(residuals.y) - self._given.offset[residuals.rows]
+            errors -= np.median(errors)
+        else:
             return None
-        errors = (residuals.raw - residuals.unseen) * np.sqrt(self._given.precision[residuals.rows])
         is_heaped = np.zeros(len(errors), bool) if residuals.heap is None else residuals.heap
         by_group = np.ones(regression.groups.max() + 1)
-        by_group[regression.groups[residuals.rows]] = cap_precisions(errors, is_heaped)
+        by_group[regression.groups[residuals.rows]] = cap_precisions(errors * np.sqrt(given[residuals.rows]), is_heaped)
         factors = by_group[regression.groups]
-        observed = regression.observed._replace(precision=self._given.precision * factors)
-        capped = tuple(np.flatnonzero(factors < 1).tolist())
-        return regression.with_noise(observed, capped=capped) if capped else None
+        if np.abs(factors - regression.observed.precision / given).max() < _SETTLED_CAP:
+            return None
+        observed = regression.observed._replace(precision=given * factors)
+        return regression.with_noise(observed, capped=tuple(np.flatnonzero(factors < 1).tolist()))
 
     def _whiten(self, residuals: Residuals) -> Regression | None:
         old = residuals.regression.likelihood.autocorrelation
@@ -189,9 +197,9 @@ class NoiseChoice:
 
     def _tame(self, residuals: Residuals) -> Regression | None:
         """Tails so heavy that the squared loss leaves nothing else to be read from its residuals."""
-        if residuals.tails.degrees > 2 or (refined := self._refine(residuals)).family == residuals.family:
+        if residuals.tails.degrees > HEAVIEST or (refined := self._refine(residuals)).family == residuals.family:
             return None
-        is_extreme = _tails_under(residuals, refined).degrees == 2
+        is_extreme = _tails_under(residuals, refined).degrees == HEAVIEST
         return residuals.regression.with_noise(family=refined.family) if is_extreme else None
 
     def _spread(self, residuals: Residuals) -> Regression:
@@ -200,8 +208,10 @@ class NoiseChoice:
         guide = mean_blocks(
             posterior.all_blocks.take(visits[member] > _LEAST_GUIDE_SHARE * len(posterior)), posterior.states
         )
-        degrees, errors = 6.0 if residuals.heap is None else 100.0, residuals.errors * residuals.spread
-        spread = fit_spread(residuals.design, guide, residuals.unseen, errors, degrees, _SPREAD_CHANCE)
+        # A heap's errors are small, and the few others are no outliers. Their sizes would seem to follow any column.
+        degrees, chance = (6.0, _SPREAD_CHANCE) if residuals.heap is None else (100.0, -1.0)
+        errors = residuals.errors * residuals.spread
+        spread = fit_spread(residuals.design, guide, residuals.unseen, errors, degrees, chance)
         return regression.with_noise(spread=spread)
 
     def _refine(self, residuals: Residuals) -> Regression:
@@ -213,6 +223,9 @@ class NoiseChoice:
         if self._wants("spread", min(evidence.guide_chance, evidence.column_chance) < _SPREAD_CHANCE):
             regression = self._spread(residuals)
         tails = _tails_under(residuals, regression)
+        coefficients = residuals.posterior.all_blocks.width.sum() / len(residuals.posterior)
+        if coefficients > _LARGE_MODEL and tails.degrees > HEAVIEST:
+            return regression
         if regression.family.name in HEAVIER and self._wants(
             "tails", residuals.heap is None and has_heavy_tails(tails)
         ):

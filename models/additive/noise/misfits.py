@@ -15,6 +15,8 @@ from .tails import Tails
 
 FIRM_CHANCE = 0.002
 FEWEST_ROWS = 30
+# The degrees of freedom of the heaviest tails that are fitted.
+HEAVIEST = 2.0
 _FIRM_SCORE = 3.3
 _LEAST_TAIL_GAIN, _MOST_DEGREES = 6.0, 6.0
 _LEAST_SPREAD_RATIO = 1.4
@@ -34,6 +36,9 @@ def has_heavy_tails(tails: Tails) -> bool:
 def _tails(residuals: Residuals) -> str | None:
     if residuals.heap is not None or len(residuals.outliers) or not has_heavy_tails(residuals.tails):
         return None
+    # Intervals that follow the residuals allow for all but the heaviest.
+    if residuals.regression.likelihood.calibration and residuals.tails.degrees > HEAVIEST:
+        return None
     return f"The residuals have heavy tails, like Student's with {residuals.tails.degrees:g} degrees of freedom."
 
 
@@ -48,7 +53,7 @@ def _heap(residuals: Residuals) -> str | None:
 
 
 def _spread(residuals: Residuals) -> str | None:
-    # Within a heap, the size of an error is just the fitted value's distance from it.
+    # The test of a heap cannot see a spread that has been fitted.
     if (has_spread := bool(residuals.regression.likelihood.spread)) and residuals.heap is not None:
         return None
     evidence, is_location = residuals.spread_evidence, residuals.family.is_location

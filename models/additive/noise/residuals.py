@@ -154,7 +154,9 @@ class Residuals:
     @cached_property
     def spread_evidence(self) -> Evidence:
         if self.family.is_location:
-            return weigh_spread(self.design, self.fitted, self.unseen, self.errors)
+            # Within a heap, the size of an error is just the fitted value's distance from it.
+            errors = self.errors if self.heap is None else self.errors * ~self.heap
+            return weigh_spread(self.design, self.fitted, self.unseen, errors)
         fitted, errors = self.fitted[self.copies], self.scores.mean(axis=0)
         unseen = -errors * (self.predictor.var(axis=0) / self.scale.mean(axis=0))[self.copies]
         return weigh_spread(take_rows(self.design, self.copies), fitted, unseen, errors)
