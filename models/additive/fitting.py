@@ -14,7 +14,7 @@ from ...samplers.additive.kernels.losses import is_quadratic, whiten
 from ...samplers.additive.kernels.sweep import Draws, statistics
 from ...samplers.additive.parallel import Chains
 from ...samplers.additive.progress import Budget, Progress
-from ..families import LOOSER
+from ..families import make_family
 from ..tables.schema import list_names
 from .noise.choice import Freedom, NoiseChoice
 from .noise.residuals import Residuals
@@ -28,12 +28,13 @@ _DEFAULT_DRAWS = 1000
 _FIRST_DRAWS = 250
 _LEARNING_DRAWS = 100
 _PILOT_CHAINS, _PILOT_DRAWS, _PILOT_THIN = 2, 80, 2
-_LARGE_PROBLEM, _LONG_SECONDS = 1_000_000, 1.0
+_LARGE_PROBLEM, _LONG_SECONDS, _MANY_COEFFICIENTS = 1_000_000, 1.0, 150
 # Reckoned CPU seconds for a longer run: in general, with several pairs, which is common and so must not keep users
 # waiting, and under a likelihood that is wrong anyway. Then for the whole fit.
-_RUN_SECONDS, _PAIRED_SECONDS, _MISFIT_SECONDS, _FIT_SECONDS = 180, 40, 15, 300
+_RUN_SECONDS, _PAIRED_SECONDS, _MISFIT_SECONDS, _FIT_SECONDS = 180, 20, 15, 300
 # Where the variance exceeds the family's by this share, a fit gets a few seconds, or what a sound one would need.
 _LEAST_EXCESS, _OVERDISPERSED_SECONDS, _PILOTS_IN_A_FIT = 0.3, 6, 30
+_FOREVER = 1e9
 _MOST_REVISIONS = 2
 _MOST_SIZE = 400
 _MOST_FUNCTIONS = 192
@@ -96,9 +97,9 @@ class Fitter:
 
     def _guard_against_dispersion(self, regression: Regression) -> None:
         """Counts that vary too much fill the model with noise, which is slow to sample and not worth the wait."""
-        if (looser := LOOSER.get(regression.family.name)) is None or math.isinf(before := self._budget.left):
+        if regression.family.looser is None or math.isinf(before := self._budget.left):
             return
-        residuals = self._pilot(regression.with_noise(family=looser))
+        residuals = self._pilot(regression.with_noise(family=make_family(regression.family.looser)))
         excess = np.quantile(residuals.posterior.scale, 0.02) ** 2 * np.average(residuals.y, weights=residuals.weight)
         if excess > _LEAST_EXCESS:
             self._budget.restrict(
@@ -115,7 +116,11 @@ class Fitter:
         if earlier and is_alike and not is_quadratic(regression.target.loss):
             draws = earlier.take(np.linspace(0, len(earlier) - 1, schedule.chains).astype(int))
             starts = list(map(Start, draws.states, _loss_values(regression, draws), strict=True))
-        thin = min(2 if self._is_large and schedule.draws is None else DEFAULT_THIN, schedule.max_thin or DEFAULT_THIN)
+        is_dear = earlier is not None and earlier.all_blocks.width.sum() > _MANY_COEFFICIENTS * len(earlier)
+        thin = min(
+            2 if (self._is_large or is_dear) and schedule.draws is None else DEFAULT_THIN,
+            schedule.max_thin or DEFAULT_THIN,
+        )
         return Chains(
             regression.target, starts, self._tune, thin, self._rng, schedule.n_jobs, self._budget, self._progress
         )
@@ -170,9 +175,9 @@ class Fitter:
                 chains.extend(left)
             elif fit.verdict.has_converged:
                 return self._finished(fit), None
-            elif left > 0:
+            elif left > 0 and chains.affordable_thin(self._patience(fit)) >= chains.thin:
                 chains.extend(min(chains.length, left))
-            elif not self._thin_further(fit, chains, first_thin):
+            elif left > 0 or not self._thin_further(fit, chains, first_thin):
                 return self._finished(fit), None
 
     def _revise(self, verdict: TermVerdict) -> Regression | None:
@@ -183,13 +188,19 @@ class Fitter:
         self._revisions -= 1
         return self._choice.calibrated(revised, verdict.residuals)
 
+    def _patience(self, fit: Fit) -> float:
+        """The reckoned seconds that one more run may take."""
+        if self._schedule.max_thin:
+            return _FOREVER
+        is_wrong, has_pairs = (
+            fit.verdict.terms[0].misfits and not self._latitude.noise.allowed,
+            fit.posterior.pair_counts.mean() > 2,
+        )
+        return min(_MISFIT_SECONDS if is_wrong else _PAIRED_SECONDS if has_pairs else _RUN_SECONDS, self._budget.left)
+
     def _thin_further(self, fit: Fit, chains: Chains, first_thin: int) -> bool:
         """Run again with more sweeps between draws, if that is worth it."""
-        is_wrong = fit.verdict.terms[0].misfits and not self._latitude.noise.allowed
-        seconds = (
-            _MISFIT_SECONDS if is_wrong else _PAIRED_SECONDS if fit.posterior.pair_counts.mean() > 2 else _RUN_SECONDS
-        )
-        affordable = chains.affordable_thin(min(seconds, self._budget.left))
+        affordable = chains.affordable_thin(self._patience(fit))
         ess = fit.verdict.mixing.least_ess
         plan = self._schedule.next_run(chains.thin, chains.thin == first_thin, len(fit.posterior), ess, affordable)
         if plan and plan.keeps_draws:

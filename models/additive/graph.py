@@ -59,7 +59,8 @@ def _spread(spread: Spread, design: list[Any]) -> Any:
     )
     guide, columns = parts
     knots, slopes = np.array(spread.knots), np.diff(spread.levels) / np.diff(spread.knots)
-    by_guide = spread.levels[0] + (pt.clip(guide[:, None] - knots[:-1], 0, np.diff(knots)) * slopes).sum(axis=1)
+    climbed: Any = pt.clip(guide[:, None] - knots[:-1], 0, np.diff(knots))
+    by_guide = spread.levels[0] + (climbed * slopes).sum(axis=1)
     return pt.exp(pt.clip(by_guide + columns, *spread.limits))
 
 
@@ -128,7 +129,8 @@ def _given_previous(likelihood: Likelihood, y: Any, weight: Any, predictor: Any,
     """Each row's predictor and scale, given the last row before it that counts."""
     if not (carry := likelihood.autocorrelation):
         return predictor, scale
-    counted, error = pt.flatnonzero(weight), likelihood.family.transform(y) - predictor
+    counted: Any = pt.flatnonzero(weight)
+    error = likelihood.family.transform(y) - predictor
     ones: Any = pt.ones_like(predictor)
     narrowing = ones[counted[1:]].set(np.sqrt(1 - carry**2))
     return predictor[counted[1:]].inc(carry * error[counted[:-1]]), scale * narrowing

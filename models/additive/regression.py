@@ -63,7 +63,7 @@ class Regression:
         observed, likelihood = self.observed if observed is None else observed, replace(self.likelihood, **changes)
         scales = _scales(likelihood.family, observed, self.groups)
         term = replace(self.term, unit=prior_unit(self.term.coefficient_prior, scales.unit))
-        return Regression(term, replace(likelihood, scales=scales), observed, self.groups)
+        return Regression(term, replace(likelihood, scales=scales, calibration=None), observed, self.groups)
 
 
 def _scales(family: Family, observed: Observations, groups: Integers) -> Scales:

@@ -27,11 +27,6 @@ FAMILIES: dict[str, type[Family]] = {
         NegativeBinomial,
     )
 }
-# Where family="auto" may go from a family: to heavier tails, and from its first to a logarithm.
-HEAVIER: dict[str, Family] = {Gaussian.name: LearnedStudentT(), LogNormal.name: LogStudentT()}
-MULTIPLICATIVE: dict[str, Family] = {Gaussian.name: LogNormal()}
-# The family whose scale measures the variance that another leaves out.
-LOOSER: dict[str, Family] = {Poisson.name: NegativeBinomial()}
 
 
 def make_family(name: Any, **options: Any) -> Family:

@@ -62,6 +62,8 @@ class Family(ABC):
         What the additive function is an effect on.
     remedies : dict
         The tests of fit in noise/misfits.py that apply to it, each with what to tell the user if it fails.
+    heavier, multiplied, looser : str or None
+        The names of its neighbours, if it has them: with heavier tails, for log y, and with a variance that is learned.
     is_discrete, is_linear : bool
         Whether y is whole, and whether the predictor is itself what is predicted.
     is_location : bool
@@ -75,6 +77,9 @@ class Family(ABC):
     effect: ClassVar[str] = "y"
     remedies: ClassVar[dict[str, str]]
     slab_classes: ClassVar[tuple[SlabClass, ...]] = DEFAULT_CLASSES
+    heavier: ClassVar[str | None] = None
+    multiplied: ClassVar[str | None] = None
+    looser: ClassVar[str | None] = None
     is_discrete: ClassVar[bool] = False
     is_linear: ClassVar[bool] = True
     is_location: ClassVar[bool] = False

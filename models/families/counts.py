@@ -20,6 +20,7 @@ class Poisson(LogLinkFamily):
     name = "poisson"
     kind = losses.POISSON
     is_discrete, has_dispersion = True, False
+    looser: ClassVar[str | None] = "negative_binomial"
     remedies: ClassVar = {
         **dict.fromkeys(("dispersion", "extremes", "calibration"), "Pass family='negative_binomial'."),
         "zeros": f"Pass family='negative_binomial', or {_TWO_PARTS}",
@@ -46,6 +47,7 @@ class NegativeBinomial(Poisson):
 
     name = "negative_binomial"
     kind = losses.NEGATIVE_BINOMIAL
+    looser = None
     remedies: ClassVar = {
         **dict.fromkeys(("extremes", "calibration"), "Look for mistyped counts, or use the estimator's family='auto'."),
         "zeros": f"Use the estimator's family='auto', or {_TWO_PARTS}",

@@ -21,6 +21,7 @@ class Gaussian(Family):
     name = "gaussian"
     kind = losses.GAUSSIAN
     is_location = True
+    heavier, multiplied = "student_t+nu", "lognormal"
     remedies: ClassVar = {
         "outliers": "Correct them, or pass family='student_t' or family='{family}+trimmed'.",
         "tails": "Pass family='student_t+nu', or use the estimator's family='auto'.",

@@ -38,6 +38,7 @@ class LogNormal(_OnLogScale):
     name = "lognormal"
     kind = Gaussian.kind
     is_location = True
+    heavier = "log_student_t"
     remedies: ClassVar = Gaussian.remedies | {
         "outliers": "Correct them, or pass family='log_student_t' or family='{family}+trimmed'.",
         "tails": "Pass family='log_student_t', or use the estimator's family='auto'.",

@@ -88,7 +88,7 @@ class _LogDensity(_KernelOp):
 
 
 @register_funcify_default_op_cache_key(_KernelOp)
-def _compile_kernel_op(op: _KernelOp, node: Apply, **kwargs: Any) -> tuple[Callable[..., Any], int]:
+def _compile_kernel_op(op: _KernelOp, node: Any, **kwargs: Any) -> tuple[Callable[..., Any], int]:
     arrays = [numba.types.Array(numba.from_dtype(np.dtype(x.dtype)), x.ndim, "A", readonly=True) for x in node.inputs]
     types = numba.typeof(op.settings), arrays[0], numba.types.Tuple(arrays[1:])
     symbol = f"pacbayes_{type(op).__name__}_{zlib.crc32(str(types).encode())}"

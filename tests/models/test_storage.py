@@ -79,7 +79,7 @@ def test_a_pymc_trace_predicts_in_a_new_process(path):
     assert float(printed) == diagnostics.predict(trace, X)["mean"].iloc[0]
 
 
-@pytest.mark.parametrize(("version", "boldness", "copies"), [(1, 1.0, ()), (2, 0.3, [[1, 4]])])
+@pytest.mark.parametrize(("version", "boldness", "copies"), [(1, 1.0, ()), (2, 0.3, [[1, 4]]), (3, 0.3, [[1, 4]])])
 def test_a_file_of_each_format_still_opens(version, boldness, copies):
     """The predictions are the ones that the fit gave before it was saved."""
     path = Path(__file__).parents[1] / "data" / f"format_{version}.nc"
@@ -122,3 +122,12 @@ def test_a_newer_or_foreign_file_is_refused(attrs, message, path):
     xr.Dataset(attrs=attrs).to_netcdf(path, engine="h5netcdf")
     with pytest.raises(ValueError, match=message):
         load_trace(path)
+
+
+def test_format_3_keeps_its_pairs_and_its_noise():
+    path = Path(__file__).parents[1] / "data" / "format_3.nc"
+    loaded, expected = SparseAdditiveRegressor.load(path), pd.read_csv(path.with_suffix(".csv"))
+    assert (loaded.family_, loaded.outliers_.tolist()) == ("gaussian+trimmed+spread", [5])
+    assert diagnostics.interactions(loaded).loc[1, ["first", "second"]].tolist() == ["line", "a"]
+    intervals = loaded.predict_interval(expected[loaded.feature_names_in_])
+    np.testing.assert_allclose(intervals, expected[["new_lower", "new_upper"]], rtol=1e-9)

@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ....samplers.additive.kernels.functions import mean_blocks
-from ...families import HEAVIER, MULTIPLICATIVE
-from ..observations import is_continuous
+from ...families import make_family
 from ..posterior import Posterior
 from ..regression import Regression
 from .calibration import calibrate, is_normal
+from .far_rows import cap, trim, without_wild_values
 from .misfits import FEWEST_ROWS, FIRM_CHANCE, HEAVIEST, find_misfits, has_heavy_tails
 from .residuals import Residuals
-from .spread import column_chances, fit_spread
-from .tails import Tails, cap_precisions, cut_off, fit_tails
+from .spread import fit_spread
+from .tails import Tails, fit_tails
 
 _MOST_PILOTS = 5
 # A spread costs little when it is not needed, so it is fitted on less evidence than `check` asks for.
@@ -27,7 +27,7 @@ _SPREAD_CHANCE = 0.01
 # Past this many coefficients, Student's noise is several times dearer to sample, and seldom predicts better.
 _LARGE_MODEL = 40
 _LEAST_GUIDE_SHARE = 0.05
-_SETTLED_CORRELATION, _SETTLED_CAP = 0.04, 0.5
+_SETTLED_CORRELATION = 0.04
 # In log likelihood of rows left out one at a time.
 _LEAST_LOG_GAIN = 3.0
 
@@ -59,7 +59,7 @@ class NoiseChoice:
         chosen = self._refine(plain)
         if not self._may_multiply(plain, chosen):
             return chosen, plain
-        family = MULTIPLICATIVE[regression.family.name]
+        family = make_family(regression.family.multiplied)
         term = replace(plain.regression.term, compresses=True).with_functions({}, *regression.distinct)
         logged = self._settle(replace(regression, term=term).with_noise(family=family))
         other = self._refine(logged)
@@ -75,7 +75,7 @@ class NoiseChoice:
     def calibrated(self, regression: Regression, residuals: Residuals) -> Regression:
         """The regression, set to predict by these residuals if its family was free and they are not plainly normal."""
         is_free = "tails" in self._freedom.allowed and len(residuals.y) >= FEWEST_ROWS and not residuals.is_noiseless
-        is_plain = regression.family.name in MULTIPLICATIVE and not regression.likelihood.spread
+        is_plain = regression.family.multiplied and not regression.likelihood.spread
         if not regression.likelihood.capped and (not is_free or (is_plain and is_normal(residuals))):
             return regression
         calibration = calibrate(residuals, self._given.precision[residuals.rows])
@@ -84,9 +84,15 @@ class NoiseChoice:
     def _wants(self, part: str, is_asked_for: bool) -> bool:
         return part in self._freedom.demanded or (part in self._freedom.allowed and is_asked_for)
 
+    def _fails(self, part: str, test: str, residuals: Residuals) -> bool:
+        """Whether a part is wanted on account of a test of fit."""
+        return self._wants(part, part in self._freedom.allowed and bool(find_misfits(residuals, [test])))
+
     def _settle(self, regression: Regression) -> Residuals:
         """Make the changes that may alter which columns are in, with a short run after each."""
-        residuals = self._mend_all(self._pilot(self._without_wild_values(regression), None))
+        if self._wants("trimmed", True):
+            regression = without_wild_values(self._given, regression) or regression
+        residuals = self._mend_all(self._pilot(regression, None))
         if (wary := self._wary(residuals)) is None:
             return residuals
         probe = self._pilot(wary, None)
@@ -101,22 +107,6 @@ class NoiseChoice:
             residuals = self._pilot(mended, residuals.posterior)
         return residuals
 
-    def _without_wild_values(self, regression: Regression) -> Regression:
-        """A few columns can fit one wild y between them, and hide it. So it starts out, unless a column explains it."""
-        rows, family = regression.distinct[0], regression.family
-        y = family.transform(self._given.response[rows]) - self._given.offset[rows]
-        if not (family.is_location and self._wants("trimmed", True) and is_continuous(y)):
-            return regression
-        wild = cut_off(y)
-        if len(wild) > 1:
-            # One column must explain both halves of them, since some column fits any one row by chance.
-            marks = np.isin(np.arange(len(y)), wild) * np.sign(y - np.median(y))
-            halves = (np.where(np.isin(np.arange(len(y)), half), 0, marks) for half in (wild[::2], wild[1::2]))
-            chances = [column_chances(regression.target.design, (part - part.mean()) / part.std()) for part in halves]
-            if np.maximum(*chances).min() < 0.05:
-                return regression
-        return self._leave_out(regression, rows[wild]) or regression
-
     def _wary(self, residuals: Residuals) -> Regression | None:
         """A fit that expects persistence. Persistent columns can fit such noise until a plain fit has none."""
         regression, likelihood = residuals.regression, residuals.regression.likelihood
@@ -130,14 +120,6 @@ class NoiseChoice:
             return regression.with_noise(autocorrelation=min(round(found.correlation, 3), 0.7))
         return regression.with_noise(temper=max(round(1 / found.inflation, 3), 0.25))
 
-    def _leave_out(self, regression: Regression, rows: np.ndarray) -> Regression | None:
-        """The regression without just these rows and their repeats, or None if it is so already."""
-        is_out = np.isin(regression.groups, regression.groups[rows]) & (self._given.weight > 0)
-        if (left_out := tuple(np.flatnonzero(is_out).tolist())) == regression.likelihood.left_out:
-            return None
-        observed = regression.observed._replace(weight=self._given.weight * ~is_out)
-        return regression.with_noise(observed, left_out=left_out, spread=None)
-
     def _mend(self, residuals: Residuals) -> Regression | None:
         if residuals.is_noiseless and not residuals.regression.likelihood.left_out:
             return None
@@ -145,41 +127,15 @@ class NoiseChoice:
         return next(filter(None, (step(residuals) for step in (*steps, self._temper))), None)
 
     def _trim(self, residuals: Residuals) -> Regression | None:
-        """Leave out the rows beyond the outermost gap, and bring back any that a better fit explains."""
-        if not self._wants("trimmed", True):
-            return None
-        regression, posterior = residuals.regression, residuals.posterior
-        out = np.array(regression.likelihood.left_out, np.int64)
-        if len(out):
-            rows = regression.rows.take(out)
-            draws, relative = posterior.predictor(rows), regression.likelihood.spread_at(rows.design)
-            sd = np.sqrt((posterior.scale.mean() * relative) ** 2 / rows.precision + draws.var(axis=0))
-            errors = np.abs(regression.family.transform(self._given.response[out]) - draws.mean(axis=0)) / sd
-            out = out[errors > 1.3 * np.abs(np.delete(residuals.errors, residuals.outliers)).max()]
-        return self._leave_out(regression, np.r_[out, residuals.rows[residuals.outliers]])
+        return trim(self._given, residuals) if self._wants("trimmed", True) else None
 
     def _cap(self, residuals: Residuals) -> Regression | None:
-        """The first caps ignore the fit, which has followed the largest values. Later ones follow the capped fit."""
-        regression, given = residuals.regression, self._given.precision
-        if regression.likelihood.capped:
-            errors = residuals.raw - residuals.unseen
-        elif self._wants("capped", "heap" in find_misfits(residuals, ["heap"])):
-            errors = residuals.family.transform(residuals.y) - self._given.offset[residuals.rows]
-            errors -= np.median(errors)
-        else:
-            return None
-        is_heaped = np.zeros(len(errors), bool) if residuals.heap is None else residuals.heap
-        by_group = np.ones(regression.groups.max() + 1)
-        by_group[regression.groups[residuals.rows]] = cap_precisions(errors * np.sqrt(given[residuals.rows]), is_heaped)
-        factors = by_group[regression.groups]
-        if np.abs(factors - regression.observed.precision / given).max() < _SETTLED_CAP:
-            return None
-        observed = regression.observed._replace(precision=given * factors)
-        return regression.with_noise(observed, capped=tuple(np.flatnonzero(factors < 1).tolist()))
+        is_wanted = residuals.regression.likelihood.capped or self._fails("capped", "heap", residuals)
+        return cap(self._given, residuals) if is_wanted else None
 
     def _whiten(self, residuals: Residuals) -> Regression | None:
         old = residuals.regression.likelihood.autocorrelation
-        if not (old or self._wants("ar1", "serial" in find_misfits(residuals, ["serial"]))):
+        if not (old or self._fails("ar1", "serial", residuals)):
             return None
         found = residuals.persistence(marginal=True)
         if found is None or abs(found.correlation - old) < _SETTLED_CORRELATION * (1 - old**2) * bool(old):
@@ -188,7 +144,7 @@ class NoiseChoice:
 
     def _temper(self, residuals: Residuals) -> Regression | None:
         old = residuals.regression.likelihood.temper
-        if not (old < 1 or self._wants("tempered", "serial" in find_misfits(residuals, ["serial"]))):
+        if not (old < 1 or self._fails("tempered", "serial", residuals)):
             return None
         found = residuals.persistence()
         if found is None or found.inflation * old < 1.15:
@@ -226,22 +182,25 @@ class NoiseChoice:
         coefficients = residuals.posterior.all_blocks.width.sum() / len(residuals.posterior)
         if coefficients > _LARGE_MODEL and tails.degrees > HEAVIEST:
             return regression
-        if regression.family.name in HEAVIER and self._wants(
-            "tails", residuals.heap is None and has_heavy_tails(tails)
-        ):
-            regression = regression.with_noise(family=HEAVIER[regression.family.name])
+        if regression.family.heavier and self._wants("tails", residuals.heap is None and has_heavy_tails(tails)):
+            regression = regression.with_noise(family=make_family(regression.family.heavier))
         return regression
 
     def _may_multiply(self, plain: Residuals, chosen: Regression) -> bool:
         """Whether a logarithm is worth a try: y is positive, and its noise or its effects are not simply additive."""
         if "log" not in self._freedom.allowed or len(plain.y) < FEWEST_ROWS or self._given.response.min() <= 0:
             return False
-        is_simple = chosen.family.name in MULTIPLICATIVE and not chosen.likelihood.spread and is_normal(plain)
+        is_simple = (
+            chosen.family == plain.family
+            and plain.family.multiplied
+            and not chosen.likelihood.spread
+            and is_normal(plain)
+        )
         return not (plain.is_noiseless or (is_simple and plain.posterior.pair_inclusion.max(initial=0) < 0.5))
 
 
 def _selected(residuals: Residuals) -> int:
-    return np.count_nonzero(residuals.posterior.inclusion > 0.5)
+    return int(np.count_nonzero(residuals.posterior.inclusion > 0.5))
 
 
 def _tails_under(residuals: Residuals, refined: Regression) -> Tails:
