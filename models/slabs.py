@@ -31,9 +31,10 @@ DEFAULT_CLASSES = (
     SlabClass(0.4, decay=3.0, knee=3.0, weight=0.5),
     SlabClass(0.5, decay=3.0, knee=1.5, weight=0.5),
     SlabClass(0.2, decay=1.0, knee=12.0, weight=0.05),
-    SlabClass(0.07, decay=0.7, knee=3.0, weight=0.3),
     SlabClass(12.0, decay=4.0, knee=1.0, weight=0.03, linear=0.3),
 )
+# Thresholds and heaped values. Among many columns it would only fit noise, so it is for narrow tables.
+WEAK_ROUGH_CLASS = SlabClass(0.07, decay=0.7, knee=3.0, weight=0.3)
 # A weak and rough surface, a modest one, and a strong and smooth one.
 PAIR_CLASSES = (
     SlabClass(0.04, decay=0.3, knee=2.0, weight=1.0, linear=0.05),

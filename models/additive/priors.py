@@ -13,7 +13,7 @@ from ...samplers.additive.kernels.pairs import pair_block, pair_shape
 from ...samplers.additive.kernels.prior import Prior
 from ...samplers.additive.law import WeightedSets
 from ..arguments import check_positive
-from ..slabs import PAIR_CLASSES, SlabClass
+from ..slabs import PAIR_CLASSES, WEAK_ROUGH_CLASS, SlabClass
 
 DEFAULT_MAX_SIZE = 50
 _SIZE_RATIO = 0.99
@@ -150,7 +150,8 @@ def resolve_prior(
         return prior, float(prior.boldness or 1)
     # Among thousands of columns, some curve or steep line happens to fit what a few rows leave unexplained.
     boldness = prior.boldness or 1 / (1 + (_ROWS_FOR_BOLDNESS * np.log1p(columns / rows) / rows) ** 3)
-    return GaussianSlab(prior.scale, tuple(default_classes), prior.boldness), float(boldness)
+    classes = *default_classes[:-1], *[WEAK_ROUGH_CLASS] * bool(2 * columns < rows), default_classes[-1]
+    return GaussianSlab(prior.scale, classes, prior.boldness), float(boldness)
 
 
 def prior_unit(prior: GaussianSlab | UniformBall, default: float | None) -> float:

@@ -30,9 +30,11 @@ from .pairs import parents
 
 # Beyond the range, these shares of the draws stay flat and follow the last slope. Both lie inside a 90% interval.
 _FLAT_SHARE, _BOLD_SHARE = 0.1, 0.08
-# A trend goes on straight for about this many ranges, and then as a logarithm. Where the rows thin out toward the end
-# of the range, so that the last interval between knots is this many times the even one, little bears it out.
-_STRAIGHT_RANGES, _THIN_RANGES, _THIN = 10.0, 0.025, 2.0
+# A trend goes on straight for about this many ranges, and then as a logarithm: in general, from the thin tail of a
+# bell, and from the long tail of a skewed column, where a few odd rows set the slope.
+_STRAIGHT_RANGES, _BELL_RANGES, _SKEWED_RANGES = 10.0, 0.5, 0.025
+# A tail is thin if its last interval between knots takes this share of the range, and long if its half takes this.
+_THIN, _LONG = 0.125, 0.64
 
 
 @inlined
@@ -83,10 +85,12 @@ def _continuation(knots: Floats, curve: Floats, value: float, chance: float) -> 
         slope = last * (1 + boldness / 2)
     elif chance < _FLAT_SHARE or last * broad <= 0:
         return 0.0
-    else:
+    elif abs(knots[edge] - knots[abs(edge - 1)]) < _THIN * span:
         slope = last if abs(last) < abs(broad) else broad
-        is_thin = abs(knots[edge] - knots[abs(edge - 1)]) * (KNOTS - 1) > _THIN * span
-        ranges = _THIN_RANGES if is_thin else ranges
+    elif abs(knots[edge] - knots[KNOTS // 2]) < _LONG * span:
+        slope, ranges = last, _BELL_RANGES
+    else:
+        slope, ranges = last if abs(last) < abs(broad) else broad, _SKEWED_RANGES
     reach = ranges * span
     return slope * reach * math.asinh(min(max((value - knots[edge]) / reach, -1e300), 1e300))
 
