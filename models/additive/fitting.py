@@ -249,7 +249,7 @@ def _posterior(regression: Regression, draws: Draws, chains: int) -> Posterior:
 
 def _loss_values(regression: Regression, posterior: Posterior) -> Floats:
     """The function at the target's rows, as the kernels hold it."""
-    rows, loss = regression.rows.take(regression.distinct[0]), regression.target.loss
+    rows, loss = regression.take(regression.distinct[0]), regression.target.loss
     return whiten(posterior.predictor(rows) - rows.offset - loss.offset, loss.carry)
 
 

@@ -181,7 +181,7 @@ class Posterior:
 
     def conditional_chunks(self, regression: Regression, picked: Integers) -> Iterator[tuple[slice, Floats, Floats]]:
         """The predictor and the noise scale at some training rows that count, each given the row before it."""
-        likelihood, observed, rows = regression.likelihood, regression.observed, regression.rows.take(picked)
+        likelihood, observed, rows = regression.likelihood, regression.observed, regression.take(picked)
         relative = likelihood.spread_at(rows.design) / np.sqrt(rows.precision)
         if not likelihood.autocorrelation:
             for part, predictor in self.predictor_chunks(rows):

@@ -58,6 +58,12 @@ class Regression:
         loss = self.likelihood.loss(design, self.observed.take(rows)._replace(weight=weight))
         return Target(design, self.term.prior, loss, self.term.unit)
 
+    def take(self, rows: Integers) -> Rows:
+        """Some of the training rows. The sampler's own share its copy of X."""
+        if "target" in vars(self) and np.array_equal(rows, self.distinct[0]):
+            return Rows(self.target.design, self.observed.offset[rows], self.observed.precision[rows])
+        return self.rows.take(rows)
+
     def with_noise(self, observed: Observations | None = None, **changes: Any) -> Regression:
         """Another likelihood for the same term, with the defaults that follow y worked out again."""
         observed, likelihood = self.observed if observed is None else observed, replace(self.likelihood, **changes)

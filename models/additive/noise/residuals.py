@@ -42,7 +42,7 @@ class Residuals:
     def __init__(self, regression: Regression, posterior: Posterior) -> None:
         self.regression, self.posterior, self.family = regression, posterior, regression.family
         self.rows, self.weight = merge_rows(regression.groups, regression.observed.weight)
-        self.design, self.y = take_rows(regression.term.design, self.rows), regression.observed.response[self.rows]
+        self.design, self.y = regression.take(self.rows).design, regression.observed.response[self.rows]
         self.fitted = posterior.mean_predictor(regression.rows)[self.rows]
         self.draws = posterior.thinned(int(np.clip(_MOST_VALUES // len(self.rows), _FEWEST_DRAWS, _MOST_DRAWS)))
         _, *chunks = zip(*self.draws.conditional_chunks(regression, self.rows), strict=True)
