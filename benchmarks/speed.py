@@ -46,8 +46,10 @@ print(json.dumps({"import pymc": times[1] - times[0], "overhead": 2 * times[2] -
 
 def main(quick: bool) -> None:
     default_fit(load("wiggly", 0))
-    names = ["mild"] if quick else ["mild", "wiggly", "correlated", "wide"]
-    show("Beside adelie, in CPU seconds", pd.DataFrame({name: _beside_adelie(load(name, 0)) for name in names}).T)
+    # adelie needs Python 3.12 beside ours, which the quick run does not count on.
+    if not quick:
+        rows = {name: _beside_adelie(load(name, 0)) for name in ("mild", "wiggly", "correlated", "wide")}
+        show("Beside adelie, in CPU seconds", pd.DataFrame(rows).T)
     shapes = [(500, 2000)] if quick else [(500, 10_000), (500, 100_000), (10_000, 200), (100_000, 200)]
     # A spawned process would inherit this one's peak memory.
     with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:

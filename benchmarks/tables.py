@@ -31,7 +31,7 @@ def main(quick: bool) -> None:
     ):
         rows = {name: _against_peers(pd.DataFrame(_real(load(name, rep)) for rep in reps).mean()) for name in names}
         table = pd.DataFrame(rows).T
-        means = {"geometric mean": gmean(table + 1e-300), "mean": table.mean(), "median": table.median()}
+        means = {"geometric mean": gmean(table.replace(0, np.nan)), "mean": table.mean(), "median": table.median()}
         show(f"{title}: errors over the best peer's", pd.concat([table, pd.DataFrame(means, table.columns).T]))
     rows = {}
     for name in ["modifier"] if quick else SIMULATED:
