@@ -41,3 +41,9 @@ PAIR_CLASSES = (
     SlabClass(0.1, decay=1.0, knee=2.0, weight=1.0, linear=0.2),
     SlabClass(0.3, decay=2.0, knee=1.5, weight=0.5, linear=0.3),
 )
+# Any steepness fits separable classes. With no class in between, chains would rarely pass to the largest and back.
+ODDS_CLASSES = (
+    *DEFAULT_CLASSES[:-1],
+    DEFAULT_CLASSES[-1]._replace(size=2.0, weight=0.5),
+    DEFAULT_CLASSES[-1]._replace(weight=3e-4),
+)

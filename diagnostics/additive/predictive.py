@@ -59,8 +59,7 @@ def predictive_trace(
     replicates = np.empty((len(posterior), len(kept)), int if family.is_discrete else float)
     log_likelihood, weight = np.empty(replicates.shape), regression.likelihood.temper * weight
     for chunk, predictor, scale in posterior.conditional_chunks(regression, kept):
-        drawn = family.law(predictor, scale, shape).rvs(size=predictor.shape, random_state=rng)
-        replicates[:, chunk] = family.untransform(drawn)
+        replicates[:, chunk] = family.replicate(response[chunk], predictor, scale, shape, rng)
         log_likelihood[:, chunk] = weight[chunk] * family.log_likelihood(response[chunk], predictor, scale, shape)
 
     trace = as_trace(fit)

@@ -50,5 +50,7 @@ def read_residuals(fit: Any, posterior: Posterior, residuals: Any) -> Residuals 
         return None
     regression = read_regression(fit, posterior)
     family, (y, weight, *_) = regression.family, regression.observed
-    raw, slope = family.working_residual(y, posterior.mean_predictor(posterior.training))
+    raw, slope = family.working_residual(
+        y, posterior.mean_predictor(posterior.training), *posterior.typical_noise(posterior.training)
+    )
     return Residuals(raw, np.maximum(slope, 1e-12), weight, family.is_discrete)

@@ -1,10 +1,12 @@
 """Sparse additive regression."""
 
 from ..slabs import SlabClass
+from .classifier import SparseAdditiveClassifier
 from .dictionaries import Dictionary, Splines, Trigonometric
-from .estimators import SparseAdditiveClassifier, SparseAdditiveRegressor
 from .priors import GaussianSlab, UniformBall
 from .pymc_models import SparseAdditive, set_data, sparse_additive_model
+from .regressor import SparseAdditiveRegressor
+from .survival import SparseAdditiveSurvival
 from .theory import complexity_term, practical_temperature, theorem_temperature
 
 __all__ = [
@@ -14,6 +16,7 @@ __all__ = [
     "SparseAdditive",
     "SparseAdditiveClassifier",
     "SparseAdditiveRegressor",
+    "SparseAdditiveSurvival",
     "Splines",
     "Trigonometric",
     "UniformBall",

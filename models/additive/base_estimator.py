@@ -1,7 +1,7 @@
 """What the scikit-learn estimators share."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,10 +10,10 @@ import pymc as pm
 import xarray as xr
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state, column_or_1d
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ...samplers.additive.kernels.jit import Floats, logger
+from ...samplers.additive.kernels.jit import logger
 from ..families.base import Family
 from ..format.estimator import SavedEstimator, load_estimator, save_estimator
 from ..tables.schema import warn_user
@@ -22,8 +22,8 @@ from .fitting import Fitter, Latitude
 from .graph import regression_model
 from .likelihood import Rows
 from .noise.choice import Freedom
+from .observations import Beside
 from .posterior import Posterior
-from .prediction import predict_mean
 from .priors import GaussianSlab, UniformBall
 from .regression import build_regression
 from .schedule import Schedule
@@ -43,6 +43,7 @@ class SparseAdditiveEstimator(BaseEstimator):
     max_size: int | None
     forced: Sequence[Any] | None
     interactions: Any
+    shapes: Mapping[Any, Any] | None
     weight_kind: str | None
     draws: int | None
     tune: int | None
@@ -58,7 +59,7 @@ class SparseAdditiveEstimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any, family: Family, freedom: Freedom) -> Self:
+    def _fit(self, X: Any, y: Any, beside: Beside, family: Family, freedom: Freedom) -> Self:
         schedule = Schedule(
             self.draws, self.tune, self.chains, self.max_thin, self.n_jobs, self.progressbar, self.max_time
         )
@@ -69,9 +70,9 @@ class SparseAdditiveEstimator(BaseEstimator):
         is_auto = isinstance(self.interactions, str) and self.interactions == "auto"
         interactions = False if is_auto and is_set else self.interactions
         options = TermOptions(
-            self.prior, self.alpha, self.beta, self.dictionary, self.max_size, self.forced, interactions
+            self.prior, self.alpha, self.beta, self.dictionary, self.max_size, self.forced, interactions, self.shapes
         )
-        regression = build_regression(X, y, family, options, sample_weight, self.weight_kind, offset)
+        regression = build_regression(X, y, family, options, beside, self.weight_kind)
         seed = self.random_state
         rng = np.random.default_rng(
             seed if isinstance(seed, np.random.Generator) else check_random_state(seed).randint(2**31 - 1)
@@ -110,17 +111,17 @@ class SparseAdditiveEstimator(BaseEstimator):
         if "idata_" in state:
             self._posterior = read_posterior(self.idata_)
 
-    def _rows(self, X: Any, offset: Any, sample_weight: Any = None) -> Rows:
+    def _rows(self, X: Any, offset: Any, sample_weight: Any = None, trials: Any = None) -> Rows:
         check_is_fitted(self)
         if X is None:
             raise ValueError("X must be a table of rows and columns, not None.")
-        return self._posterior.rows_at(X, offset, sample_weight, type(self).__name__)
+        return self._posterior.rows_at(X, offset, sample_weight, trials, type(self).__name__)
 
-    def _predict(self, X: Any, estimator: str, offset: Any) -> Floats:
+    def _draws(self, estimator: str) -> Posterior:
+        check_is_fitted(self)
         if estimator not in ("mean", "gibbs"):
             raise ValueError(f"`estimator` must be 'mean' or 'gibbs', not {estimator!r}.")
-        rows = self._rows(X, offset)
-        return predict_mean(self._posterior if estimator == "mean" else self._posterior.take([self._gibbs_draw]), rows)
+        return self._posterior if estimator == "mean" else self._posterior.take([self._gibbs_draw])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit to one netCDF file, with no pickle. A failed save leaves any earlier file whole."""
@@ -150,10 +151,3 @@ def _warn_of(verdict: Verdict) -> None:
         what = "some checks have failed" if verdict.has_converged else "the chains have not converged"
         message = f"In this fit, {what}. {' '.join(failed)} pacbayes.diagnostics.check(estimator) has the full report."
         warn_user(message, ConvergenceWarning)
-
-
-def one_column(y: Any) -> np.ndarray:
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    values = y if np.ma.isMaskedArray(y) else np.asarray(y)
-    return values if values.ndim == 1 else column_or_1d(values, warn=True)

@@ -3,15 +3,18 @@
 import numpy as np
 
 from ...samplers.additive.kernels import design as fields
-from ...samplers.additive.kernels.blocks import leading_blocks
-from ...samplers.additive.kernels.design import KNOTS, Design, fill_covariate, with_values
-from ...samplers.additive.kernels.jit import Floats, Integers, dot, entry
+from ...samplers.additive.kernels.blocks import evaluate_blocks, leading_blocks
+from ...samplers.additive.kernels.design import KNOTS, Design, block_widths, with_values
+from ...samplers.additive.kernels.jit import Floats, Integers, entry
+from ...samplers.additive.kernels.shapes import RAMPS
 from .dictionaries import AnyDictionary
+from .shapes import KnownShape, impose_shapes
 from .warps import LEVELS, UNEVENNESS, choose_warps
 
 # A function that barely varies over the training values is not blown up to unit variance between them.
 _LEAST_VARIANCE = 0.01
-_CHUNK_VALUES = 2**22
+_LEAST_RAMP_VARIANCE = 0.04
+_CHUNK_VALUES, _CACHED_VALUES = 2**22, 2**16
 
 
 def fit_design(
@@ -21,6 +24,7 @@ def fit_design(
     dictionary: AnyDictionary,
     limits: Integers | None = None,
     compress: bool = False,
+    shapes: list[KnownShape] | None = None,
 ) -> Design:
     """The design for encoded (n, p) `values`. `levels` gives each categorical column's number of levels.
 
@@ -32,7 +36,7 @@ def fit_design(
     """
     table, covariates = dictionary.tabulate(), values.shape[1]
     layout, mapping, knots = (
-        np.zeros((covariates, 8), np.int32),
+        np.zeros((covariates, 9), np.int32),
         np.zeros((covariates, 9)),
         np.zeros((covariates, KNOTS)),
     )
@@ -68,7 +72,7 @@ def fit_design(
         shares.append(share)
         start += len(share)
 
-    mixing = np.zeros((covariates, 3, len(table)))
+    mixing = np.zeros((covariates, 3, max(len(table), RAMPS if shapes else 0)))
     mixing[:, fields.OF_TABLE] = 1
     if dictionary.adapts:
         layout[:, fields.LAG] *= not compress
@@ -76,6 +80,11 @@ def fit_design(
         mixing[has_line, : fields.CONSTANT, 0] = 0, 1
     design = Design(values, layout, mapping, mixing, table, np.concatenate(shares), knots, *_unpaired(covariates))
     design = with_values(design, values)
+    impose_shapes(design, shapes or [], limits)
+    # Ramps span the range itself.
+    margin, is_monotone = dictionary.margin, layout[:, fields.SHAPE] == fields.MONOTONE
+    mapping[is_monotone, fields.STRETCH] *= 1 + 2 * margin
+    mapping[is_monotone, fields.ORIGIN] += margin / mapping[is_monotone, fields.STRETCH]
     _normalize(design, weight, dictionary.adapts)
     return design
 
@@ -125,7 +134,7 @@ def find_copies(design: Design) -> list[list[int]]:
     sketches = np.zeros((len(design.layout), probes.shape[1]))
     for covariates, blocks in leading_blocks(design):
         sketches[covariates] = np.square(blocks @ probes).sum(axis=1).round(7)
-    used = np.flatnonzero(sketches.any(axis=1))
+    used = np.flatnonzero(sketches.any(axis=1) & (design.layout[:, fields.SHAPE] == fields.FREE))
     _, group, counts = np.unique(sketches[used], axis=0, return_inverse=True, return_counts=True)
     groups: dict[int, list[int]] = {}
     for column in np.flatnonzero(counts[group] > 1):
@@ -136,7 +145,7 @@ def find_copies(design: Design) -> list[list[int]]:
 def given_design(values: Floats) -> Design:
     """The design for (n, p, K) dictionary values that are used as they are."""
     _, covariates, functions = values.shape
-    layout = np.zeros((covariates, 8), np.int32)
+    layout = np.zeros((covariates, 9), np.int32)
     layout[:, [fields.FORM, fields.BASE, fields.MAX_ORDER]] = fields.GIVEN, 1, functions
     tables = np.zeros((covariates, 9)), np.zeros((covariates, 3, 1)), np.zeros((1, 2)), np.zeros(1)
     return with_values(
@@ -176,38 +185,36 @@ def _map_columns(
     mapping[:, fields.STRETCH] = 1 / ((1 + 2 * dictionary.margin) * (high - low))
 
 
-@entry
 def _normalize(design: Design, weight: Floats, standardize: bool) -> None:
     """Centre each curve on the rows where it is observed; if `standardize`, also take out the line and scale it."""
-    rows = len(weight)
-    block, share, weighted = np.empty((len(design.table) + 1, rows)), np.empty(rows), np.empty(rows)
-    for covariate in range(len(design.layout)):
-        layout, mixing = design.layout[covariate], design.mixing[covariate]
-        width = layout[fields.BASE] + layout[fields.MAX_ORDER] - 1
-        if layout[fields.FORM] != fields.CURVE or width <= layout[fields.INDICATORS]:
-            continue
-        fill_covariate(design, covariate, 0, rows, block[:width])
-        curves, total = block[layout[fields.INDICATORS] : width], 0.0
-        for row in range(rows):
-            share[row] = 0.0 if np.isnan(design.columns[covariate, row]) else weight[row]
-            total += share[row]
-        for function in range(len(curves)):
-            curve = curves[function]
-            mean = dot(share, curve) / total
-            mixing[fields.CONSTANT, function] = -mean
-            if not standardize:
-                continue
-            # The first curve is the line, if there is one, standardised by the time that the others need it.
-            slope = dot(weighted, curve) / total if function and mixing[fields.OF_TABLE, 0] == 0 else 0.0
-            for row in range(rows):
-                curve[row] -= mean + slope * curves[0, row]
-            variance = 0.0
-            for row in range(rows):
-                variance += share[row] * curve[row] ** 2
-            scale = 1 / np.sqrt(max(variance / total, _LEAST_VARIANCE if function else 0.0))
-            for part in range(3):
-                mixing[part, function] = scale * (mixing[part, function] - slope * mixing[part, 0])
-            if function == 0:
-                for row in range(rows):
-                    curve[row] *= scale
-                    weighted[row] = share[row] * curve[row]
+    layout, widths = design.layout, block_widths(design.layout)
+    has_curves = (layout[:, fields.FORM] == fields.CURVE) & (widths > layout[:, fields.INDICATORS])
+    kinds = (4 * widths + layout[:, fields.SHAPE]) * 2 + layout[:, fields.INDICATORS]
+    for kind in np.unique(kinds[has_curves]):
+        members = np.flatnonzero(has_curves & (kinds == kind))
+        (has_gaps, shape), width = layout[members[0], [fields.INDICATORS, fields.SHAPE]], widths[members[0]]
+        for part in np.array_split(
+            members, min(len(members) * width * len(weight) // _CACHED_VALUES + 1, len(members))
+        ):
+            curves, mixing = (
+                evaluate_blocks(design, part, width)[:, has_gaps:],
+                design.mixing[part, :, : width - has_gaps],
+            )
+            share = weight * ~np.isnan(design.columns[part])
+            share /= share.sum(axis=1, keepdims=True)
+            mean = np.einsum("jkn,jn->jk", curves, share)
+            mixing[:, fields.CONSTANT] = -mean
+            if shape in (fields.LINEAR, fields.MONOTONE) or (standardize and shape == fields.FREE):
+                curves -= mean[..., None]
+                _standardize(curves, share, mixing, shape == fields.MONOTONE)
+            design.mixing[part, :, : width - has_gaps] = mixing
+
+
+def _standardize(curves: Floats, share: Floats, mixing: Floats, are_ramps: bool) -> None:
+    """Scale centred curves to unit variance, in `mixing`. If the first is the line, take it out of the others."""
+    squares = np.einsum("jkn,jkn,jn->jk", curves, curves, share)
+    with_line = np.einsum("jkn,jn->jk", curves, curves[:, 0] * share) * (mixing[:, fields.OF_TABLE, :1] == 0)
+    slope, least = with_line / squares[:, :1], np.full(squares.shape[1], _LEAST_VARIANCE)
+    slope[:, 0], least[0] = 0, 0
+    mixing -= slope[:, None] * mixing[..., :1]
+    mixing /= np.sqrt(np.maximum(squares - slope * with_line, _LEAST_RAMP_VARIANCE if are_ramps else least))[:, None]

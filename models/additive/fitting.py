@@ -1,6 +1,7 @@
 """Choose what is left to the estimator, and sample until the chains have converged."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from ...samplers.additive.chain import DEFAULT_THIN, DEFAULT_TUNE, Start
 from ...samplers.additive.kernels.design import MAX_ORDER
 from ...samplers.additive.kernels.jit import Floats, logger
-from ...samplers.additive.kernels.losses import is_quadratic, whiten
+from ...samplers.additive.kernels.loss import is_quadratic
 from ...samplers.additive.kernels.sweep import Draws, statistics
 from ...samplers.additive.parallel import Chains
 from ...samplers.additive.progress import Budget, Progress
@@ -52,6 +53,7 @@ class Fit(NamedTuple):
     regression: Regression
     posterior: Posterior
     verdict: Verdict
+    variables: Callable[[], dict[str, Floats]]
     statistics: dict[str, np.ndarray]
     tune: int
     thin: int
@@ -116,7 +118,10 @@ class Fitter:
         if earlier and is_alike and not is_quadratic(regression.target.loss):
             draws = earlier.take(np.linspace(0, len(earlier) - 1, schedule.chains).astype(int))
             starts = list(map(Start, draws.states, _loss_values(regression, draws), strict=True))
-        is_dear = earlier is not None and earlier.all_blocks.width.sum() > _MANY_COEFFICIENTS * len(earlier)
+        is_dear = (
+            earlier is not None
+            and earlier.all_blocks.width.sum() * earlier.term.outputs > _MANY_COEFFICIENTS * len(earlier)
+        )
         thin = min(
             2 if (self._is_large or is_dear) and schedule.draws is None else DEFAULT_THIN,
             schedule.max_thin or DEFAULT_THIN,
@@ -213,13 +218,20 @@ class Fitter:
     def _judge(self, regression: Regression, chains: Chains) -> Fit:
         draws = chains.draws
         posterior, counts = _posterior(regression, draws, self._schedule.chains), statistics(draws.tally)
+        variables = cache(partial(_variables, regression, posterior, draws))
         run = Run(
-            cache(partial(_scalars, regression, posterior, draws)),
+            lambda: _entries(variables(), posterior.chains),
             {name: int(value.sum()) for name, value in counts.items()},
             True,
         )
         return Fit(
-            regression, posterior, Verdict([TermVerdict(posterior, regression)], run), counts, self._tune, chains.thin
+            regression,
+            posterior,
+            Verdict([TermVerdict(posterior, regression)], run),
+            variables,
+            counts,
+            self._tune,
+            chains.thin,
         )
 
     def _finished(self, fit: Fit) -> Fit:
@@ -234,27 +246,18 @@ class Fitter:
 
 
 def _posterior(regression: Regression, draws: Draws, chains: int) -> Posterior:
-    intercept = draws.intercept + regression.likelihood.scales.offset
-    return Posterior(
-        regression.term,
-        regression.likelihood,
-        regression.rows,
-        chains,
-        draws.state,
-        intercept,
-        draws.scale,
-        draws.shape,
-    )
+    term, likelihood = regression.term, regression.likelihood
+    intercept = (draws.intercept if term.outputs > 1 else draws.intercept[:, 0]) + likelihood.scales.offset
+    shape = draws.shape if np.ndim(likelihood.family.shape.value) else draws.shape[:, 0]
+    return Posterior(term, likelihood, regression.rows, chains, draws.state, intercept, draws.scale, shape)
 
 
 def _loss_values(regression: Regression, posterior: Posterior) -> Floats:
-    """The function at the target's rows, as the kernels hold it."""
-    rows, loss = regression.take(regression.distinct[0]), regression.target.loss
-    return whiten(posterior.predictor(rows) - rows.offset - loss.offset, loss.carry)
+    return regression.loss_values(posterior.predictor(regression.take(regression.distinct[0])))
 
 
-def _scalars(regression: Regression, posterior: Posterior, draws: Draws) -> dict[str, Floats]:
-    """The variables of the ready model that have one value a draw, but for those that count blocks."""
+def _variables(regression: Regression, posterior: Posterior, draws: Draws) -> dict[str, Floats]:
+    """The variables of the ready model by draw, but for the state, its counts and the means."""
     family, (rows, weight), loss = regression.family, regression.distinct, regression.target.loss
     if is_quadratic(loss):
         risk = draws.squares / loss.weight.sum()
@@ -262,10 +265,22 @@ def _scalars(regression: Regression, posterior: Posterior, draws: Draws) -> dict
         y, shape = regression.observed.response[rows], posterior.shape[:, None]
         chunks = posterior.conditional_chunks(regression, rows)
         risk = (
-            -sum(family.log_likelihood(y[part], mean, scale, shape) @ weight[part] for part, mean, scale in chunks)
-            / weight.sum()
+            sum(family.risk(y[part], mean, scale, shape) @ weight[part] for part, mean, scale in chunks) / weight.sum()
         )
-    learned = {"sigma": (posterior.scale, loss.scale_spread), family.shape.name: (posterior.shape, loss.shape_spread)}
-    scalars = {"intercept": posterior.intercept, "risk": risk}
-    scalars |= {name: values for name, (values, spread) in learned.items() if spread}
-    return {name: np.reshape(values, (posterior.chains, -1)) for name, values in scalars.items()}
+    variables = {
+        "intercept": (posterior.intercept, loss.intercept_precision),
+        "risk": (risk, True),
+        "sigma": (posterior.scale, loss.scale_spread),
+        family.shape.name: (posterior.shape, loss.shape_spread),
+    }
+    learned = {name: values for name, (values, varies) in variables.items() if varies}
+    return learned | family.derived(posterior.intercept, posterior.shape)
+
+
+def _entries(variables: dict[str, Floats], chains: int) -> dict[str, Floats]:
+    """Each entry of each variable, as a (chain, draw) array."""
+    return {
+        f"{name}[{index}]" if values.ndim > 1 else name: entry.reshape(chains, -1)
+        for name, values in variables.items()
+        for index, entry in enumerate(values.reshape(len(values), -1).T)
+    }

@@ -1,7 +1,7 @@
 """A term and a regression as PyMC graphs."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pymc as pm
@@ -9,15 +9,16 @@ import pytensor.tensor as pt
 from pytensor.tensor.signal import convolve1d
 
 from ...samplers.additive.kernels.design import Design, take_rows
-from ...samplers.additive.kernels.losses import Loss, is_quadratic
+from ...samplers.additive.kernels.loss import Loss, is_quadratic
 from ...samplers.additive.variables import KnownLikelihood, State, TermValues
+from ..families.base import positive_variable
 from ..format.description import write_term
 from .likelihood import Likelihood
 from .noise.spread import Spread
 from .observations import Observations
-from .regression import MOST_STORED_ROWS, Regression
+from .regression import Regression
 from .term import Term
-from .trace import row_data
+from .trace import class_coords, join_response, row_data
 
 
 class TermGraph(NamedTuple):
@@ -48,13 +49,20 @@ def add_term(
     if term.pair_prior:
         pm.Deterministic(f"{prefix}pairs", is_pair.sum())
     design = [table.reshape((table.shape[0], -1)).T if term.given_functions else table.T, *dictionary]
-    values = TermValues(coding.slots, coding.classes, coding.blocks > coding.covariates, True)(state, *design)
+    evaluate, contrasts = (
+        TermValues(coding.slots, coding.classes, coding.blocks > coding.covariates, True),
+        likelihood and likelihood.family.contrasts,
+    )
+    if contrasts is None:
+        values = evaluate(state, np.ones(1), *design)
+    else:
+        values = pt.stack([cast(Any, evaluate(state, mix, *design)) for mix in contrasts], axis=-1)
     return TermGraph(values, state, design)
 
 
 def _spread(spread: Spread, design: list[Any]) -> Any:
     parts: Any = (
-        TermValues(part.slots, 1, True, False)(np.array([*part.state, 0.0]), *design)
+        TermValues(part.slots, 1, True, False)(np.array([*part.state, 0.0]), np.ones(1), *design)
         for part in (spread.guide, spread.columns)
     )
     guide, columns = parts
@@ -64,57 +72,82 @@ def _spread(spread: Spread, design: list[Any]) -> Any:
     return pt.exp(pt.clip(by_guide + columns, *spread.limits))
 
 
-def _positive(name: str, prior: Any, floor: float) -> Any:
-    return pm.Truncated(name, prior, lower=floor, default_transform=pm.distributions.transforms.log)
+def _parameters(likelihood: Likelihood) -> dict[str, Any]:
+    """The variables that are learned beside the state, by their names in `Draws`."""
+    family, scales, variables = likelihood.family, likelihood.scales, {}
+    if scales.intercept_sd:
+        outputs = () if family.contrasts is None else family.contrasts.shape[1:]
+        variables["intercept"] = pm.Normal("intercept", scales.offset, scales.intercept_sd, shape=outputs)
+    if scales.scale_spread:
+        variables["scale"] = positive_variable("sigma", pm.HalfNormal.dist(scales.scale_spread), scales.scale_floor)
+    if family.shape.spread:
+        variables["shape"] = family.shape_prior()
+    return variables
 
 
 def regression_model(regression: Regression) -> pm.Model:
     term, likelihood, family = regression.term, regression.likelihood, regression.family
-    scales, loss = likelihood.scales, likelihood.loss(term.design, regression.observed)
-    with pm.Model(model=None) as model:
+    loss, (observed, by_row) = (
+        likelihood.loss(term.design, regression.observed),
+        row_data(likelihood, regression.observed),
+    )
+    with pm.Model(coords=class_coords(family), model=None) as model:
         values, state, design = add_term(model, term, likelihood, "", likelihood.autocorrelation)
-        response = pm.Data("y_data", regression.observed.response.astype(int if family.is_discrete else float))
-        data: Any = {name: pm.Data(name, vector) for name, vector in row_data(regression).items()}
-        variables: Any = [state, pm.Normal("intercept", scales.offset, scales.intercept_sd)]
-        sigma, shape = (pt.as_tensor(value, dtype="float64") for value in (scales.scale_floor, family.shape.value))
-        if scales.scale_spread:
-            variables.append(sigma := _positive("sigma", pm.HalfNormal.dist(scales.scale_spread), scales.scale_floor))
-        if family.shape.spread:
-            prior = pm.LogNormal.dist(np.log(family.shape.value), family.shape.spread)
-            variables.append(shape := _positive(family.shape.name, prior, family.shape.floor))
-        predictor = variables[1] + values + data.get("offset", 0.0)
+        y, variables = pm.Data("y_data", observed), _parameters(likelihood)
+        data: Any = {name: pm.Data(name, vector) for name, vector in by_row.items()}
+        fixed = {
+            "intercept": likelihood.scales.offset,
+            "scale": likelihood.scales.scale_floor,
+            "shape": family.shape.value,
+        }
+        intercept, sigma, shape = (
+            variables.get(name, pt.as_tensor(value, dtype="float64")) for name, value in fixed.items()
+        )
+        predictor = (
+            (intercept if family.contrasts is None else family.contrasts @ intercept) + values + data.get("offset", 0.0)
+        )
         spread = _spread(likelihood.spread, design) if likelihood.spread else 1.0
         relative = spread / data.get("precision", 1.0) ** 0.5
-        if term.design.rows <= MOST_STORED_ROWS:
-            pm.Deterministic("mu", likelihood.mean(predictor, sigma, spread), dims="row")
+        if regression.stores_means:
+            pm.Deterministic(
+                "mu", likelihood.mean(predictor, sigma, shape, spread), dims=("row", *class_coords(family))
+            )
+        for name, value in family.derived(intercept, shape).items():
+            pm.Deterministic(name, value)
 
-        weight, law = data["weight"], (predictor, sigma * relative, shape)
-        if is_quadratic(loss):
-            centre, scale = _given_previous(likelihood, response, weight, predictor, relative)
-            losses = ((family.transform(response) - centre) / scale) ** 2
-        else:
-            losses = -_log_likelihood(likelihood, weight, response, *law)
-        pm.Deterministic("risk", (weight * losses).sum() / weight.sum())
-        is_plain = (
-            (loss.weight == 1).all() and not likelihood.autocorrelation and family.transform(response) is response
+        weight, law, beside = (
+            data["weight"],
+            (predictor, sigma * relative, shape),
+            [data[name] for name in family.beside_y],
         )
-        if is_plain:
-            distribution, arguments = family.distribution(*law)
-            distribution("y", **arguments, observed=response, dims="row")
+        centre, scale = _given_previous(likelihood, y, weight, predictor, relative)
+        if is_quadratic(loss):
+            losses = ((family.transform(y) - centre) / scale) ** 2
         else:
-            _custom_likelihood(likelihood, law, weight, response)
-    read_loss = partial(_read_loss, likelihood, {"response": response} | data)
+            losses = family.risk(_response(y, *beside), centre, sigma * scale, shape)
+        pm.Deterministic("risk", (weight * losses).sum() / weight.sum())
+        is_plain = (loss.weight == 1).all() and not likelihood.autocorrelation and family.transform(y) is y
+        if is_plain and (distribution := family.distribution(*law)):
+            distribution[0]("y", **distribution[1], observed=y, dims="row")
+        else:
+            _custom_likelihood(likelihood, (*law, *beside), weight, y)
+    read_loss, variables = partial(_read_loss, likelihood, {"y": y} | data), {"state": state} | variables
     known = KnownLikelihood(model, model.basic_RVs + model.potentials, loss, read_loss, variables)
-    for variable in variables:
+    for variable in variables.values():
         variable.tag.known_likelihood = known
     return model
 
 
+def _response(y: Any, *beside: Any) -> Any:
+    return pt.stack([y, *beside], axis=-1) if beside else y
+
+
 def _read_loss(likelihood: Likelihood, data: dict[str, Any], design: Design) -> tuple[Design, Loss]:
     """The rows that count, and their loss, from the model's data as they are now."""
-    vectors = {"precision": np.ones(design.rows), "offset": np.zeros(design.rows)}
+    vectors = {"precision": np.ones(design.rows), "offset": likelihood.family.read_offset(None, design.rows)}
     vectors |= {name: np.array(variable.get_value(), dtype=float) for name, variable in data.items()}
-    observed = Observations(**vectors)
+    response = join_response(*(vectors.pop(name) for name in ("y", *likelihood.family.beside_y)))
+    observed = Observations(response, **vectors)
     if any(len(vector) != design.rows for vector in observed):
         raise ValueError(
             f"X has {design.rows} rows, but y has {len(observed.response)} and the weights {len(observed.weight)}. "
@@ -136,25 +169,22 @@ def _given_previous(likelihood: Likelihood, y: Any, weight: Any, predictor: Any,
     return predictor[counted[1:]].inc(carry * error[counted[:-1]]), scale * narrowing
 
 
-def _log_likelihood(likelihood: Likelihood, weight: Any, y: Any, predictor: Any, scale: Any, shape: Any) -> Any:
-    family = likelihood.family
-    distribution, arguments = family.distribution(*_given_previous(likelihood, y, weight, predictor, scale), shape)
-    return family.power * (pm.logp(distribution.dist(**arguments), family.transform(y)) + family.log_jacobian(y))
-
-
-def _custom_likelihood(likelihood: Likelihood, law: tuple[Any, ...], weight: Any, response: Any) -> None:
+def _custom_likelihood(likelihood: Likelihood, law: tuple[Any, ...], weight: Any, y: Any) -> None:
     family, carry = likelihood.family, likelihood.autocorrelation
 
-    def dist(predictor: Any, scale: Any, shape: Any, size: Any = None) -> Any:
-        distribution, arguments = family.distribution(predictor, scale, shape)
-        drawn = distribution.dist(**arguments, size=size)
+    def dist(predictor: Any, scale: Any, shape: Any, *rest: Any) -> Any:
+        drawn = family.random(predictor, scale, shape, rest[-1], *rest[:-1])
         if carry:
             noise, lags = drawn - predictor, np.arange(np.log(1e-9) // np.log(abs(carry)) + 1)
             shocks = noise[1:].set(np.sqrt(1 - carry**2) * noise[1:])
             drawn = predictor + convolve1d(shocks, carry**lags)[: shocks.shape[0]]
         return family.untransform(drawn)
 
-    def logp(value: Any, *law: Any) -> Any:
-        return likelihood.temper * weight * _log_likelihood(likelihood, weight, value, *law)
+    def logp(value: Any, predictor: Any, scale: Any, shape: Any, *beside: Any) -> Any:
+        given = _given_previous(likelihood, value, weight, predictor, scale)
+        density = family.log_density(_response(value, *beside), *given, shape) + family.log_jacobian(value)
+        return likelihood.temper * family.exponent * weight * density
 
-    pm.CustomDist("y", *law, dist=dist, logp=logp, observed=response, dims="row").tag.is_weighted = True
+    pm.CustomDist(
+        "y", *law, dist=dist, logp=logp, signature=family.signature, dtype=y.dtype, observed=y, dims="row"
+    ).tag.is_weighted = True

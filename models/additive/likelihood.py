@@ -7,7 +7,7 @@ import numpy as np
 
 from ...samplers.additive.kernels.design import Design, take_rows
 from ...samplers.additive.kernels.jit import Floats, Integers
-from ...samplers.additive.kernels.losses import Loss, whiten
+from ...samplers.additive.kernels.loss import Loss, whiten
 from ..families import make_family
 from ..families.base import Family, Scales
 from .noise.spread import Spread
@@ -24,6 +24,8 @@ def read_family(name: Any, **options: Any) -> tuple[Family, frozenset[str]]:
     parts = frozenset(words) & set(PARTS)
     if wrong := [part for part in PARTS[:-1] if part in parts and not family.is_location]:
         raise ValueError(f"family={family.name!r} cannot take '+{wrong[0]}', since its noise is not simply added.")
+    if parts and "serial" not in family.remedies:
+        raise ValueError(f"family={family.name!r} cannot take '+tempered'.")
     return family, parts
 
 
@@ -92,13 +94,18 @@ class Likelihood:
         present = self.left_out, self.capped, self.spread, self.autocorrelation, self.temper != 1
         return "+".join([self.family.name, *(part for part, is_in in zip(PARTS, present, strict=True) if is_in)])
 
+    @property
+    def takes_precision(self) -> bool:
+        """Whether the user gives each row's precision."""
+        return self.family.has_trials or (self.weight_kind == "precision" and self.family.has_dispersion)
+
     def spread_at(self, design: Design) -> Floats:
         return self.spread.at(design) if self.spread else np.ones(design.rows)
 
-    def mean(self, predictor: Any, scale: Any, spread: Any) -> Any:
+    def mean(self, predictor: Any, scale: Any, shape: Any, spread: Any) -> Any:
         """What is predicted, for arrays or PyTensor variables. `scale` is σ."""
         if self.calibration is None:
-            return self.family.mean(predictor, scale * spread)
+            return self.family.mean(predictor, scale * spread, shape)
         _, _, shift, _, gain, pivot = self.calibration
         # Under a logarithm, the gap between the mean and the centre goes like the variance.
         reach = spread if self.family.is_linear else spread**2
@@ -109,18 +116,20 @@ class Likelihood:
         family, scales, carry = self.family, self.scales, self.autocorrelation
         root_precision = np.sqrt(observed.precision) / self.spread_at(design)
         root_precision[1:] /= np.sqrt(1 - carry**2)
-        return Loss(
+        loss = Loss(
             kind=family.kind,
             response=whiten(family.transform(observed.response), carry),
-            weight=family.power * self.temper * observed.weight,
+            weight=family.exponent * self.temper * observed.weight,
             baseline=whiten(scales.offset + observed.offset, carry),
             root_precision=root_precision,
             offset=scales.offset,
-            intercept_precision=scales.intercept_sd**-2,
-            shape=family.shape.value,
+            intercept_precision=scales.intercept_sd and scales.intercept_sd**-2,
+            shape=np.array(family.shape.value, dtype=float, ndmin=1),
             scale_floor=scales.scale_floor,
             scale_spread=scales.scale_spread,
             shape_floor=family.shape.floor,
+            shape_ceiling=family.shape.ceiling,
             shape_spread=family.shape.spread,
             carry=carry,
         )
+        return family.for_kernels(loss)

@@ -3,14 +3,16 @@
 import numpy as np
 from scipy import fft
 
-from ...samplers.additive.kernels.design import CURVE, FORM, MAX_ORDER, Design
+from ...samplers.additive.kernels.design import CURVE, FORM, MAX_ORDER, PERIODIC, SHAPE, Design
 from ...samplers.additive.kernels.functions import functions_of
 from ...samplers.additive.kernels.jit import Floats
-from ...samplers.additive.kernels.losses import loss_gradient, whiten
+from ...samplers.additive.kernels.losses import loss_gradient
 from ...samplers.additive.kernels.scores import binned_sums
+from ...samplers.additive.kernels.shapes import RAMPS
 from .dictionaries import Splines
 from .posterior import Posterior
 from .regression import Regression
+from .shapes import count_distinct
 
 _MOST_AT_CAP = 0.01
 _TAIL_FUNCTIONS = 2
@@ -34,10 +36,11 @@ def functions_needed(posterior: Posterior, regression: Regression | None) -> dic
     if term.given_functions or len(term.design.table) <= _TAIL_FUNCTIONS + 1:
         return {}
     tops = term.design.layout[:, MAX_ORDER]
-    needed = {position: 2 * int(tops[position]) for position in np.flatnonzero(_leans_on_the_tail(posterior)).tolist()}
+    leaning = np.any([_leans_on_the_tail(part) for part in posterior.parts], axis=0)
+    needed = {position: 2 * int(tops[position]) for position in np.flatnonzero(leaning).tolist()}
     for position, count in (_left_in_residuals(posterior, regression) if regression else {}).items():
         needed[position] = max(count, needed.get(position, 0))
-    most = {position: len(np.unique(term.design.columns[position])) - 2 for position in needed}
+    most = {position: count_distinct(term.design, position) - 2 for position in needed}
     return {
         position: min(count, most[position]) for position, count in needed.items() if most[position] > tops[position]
     }
@@ -49,12 +52,12 @@ def _left_in_residuals(posterior: Posterior, regression: Regression) -> dict[int
     scale, rows = float(np.median(posterior.scale)), regression.distinct[0]
     if scale < _LEAST_NOISE * unit:
         return {}
-    values = whiten(
-        (posterior.mean_predictor(regression.rows) - regression.rows.offset)[rows] - loss.offset, loss.carry
-    )
-    residual = loss_gradient(loss, values, scale, float(np.median(posterior.shape)))
+    values = regression.loss_values(posterior.mean_predictor(regression.rows)[rows])
+    residuals, found = loss_gradient(loss, values, scale, np.median(posterior.shape, axis=0)), {}
     span = 1 / (1 + 2 * Splines.margin) if posterior.term.dictionary_name == Splines.__name__ else 1.0
-    return _find_oscillations(design, (residual - residual.mean()) / (residual.std() or 1), span)
+    for residual in residuals:
+        found |= _find_oscillations(design, (residual - residual.mean()) / (residual.std() or 1), span)
+    return found
 
 
 def _find_oscillations(design: Design, residual: Floats, span: float) -> dict[int, int]:
@@ -73,7 +76,7 @@ def _find_oscillations(design: Design, residual: Floats, span: float) -> dict[in
             peak = int(np.argmax(power > 0.7 * power.max()))
             floor = np.median(power[max(peak - _NEIGHBOURS, 0) : peak + _NEIGHBOURS]) / np.log(2)
             # Two functions follow one cycle, and a few more let it sit anywhere at the ends.
-            functions = int(2 * peak * span)
+            functions = int(2 * peak * (1 if design.layout[part[index], SHAPE] == PERIODIC else span))
             if power.max() > least * max(floor, 1) / 2 and functions >= design.layout[part[index], MAX_ORDER] - 2:
                 found[int(part[index])] = int(1.2 * functions) + 8
     return found
@@ -105,6 +108,8 @@ def ball_binds(posterior: Posterior) -> bool:
     draw = blocks.draw[block]
     norms, dimensions = (
         np.bincount(draw, np.abs(posterior.states[draw, blocks.start[block] + function])),
-        np.bincount(draw),
+        np.bincount(
+            blocks.draw, blocks.width - (RAMPS - 1) * np.isin(blocks.block, np.flatnonzero(term.prior.monotone))
+        ),
     )
     return bool(np.sum((norms / radius)[dimensions > 0] ** dimensions[dimensions > 0]) / len(posterior) > 0.6)

@@ -16,8 +16,17 @@ _LARGEST_PLAIN_COUNT = 10
 _SUSPECT_REPEATS = 0.3
 
 
+class Beside(NamedTuple):
+    """What a user may give for each row, beside X and y."""
+
+    sample_weight: Any = None
+    offset: Any = None
+    trials: Any = None
+    entry: Any = None
+
+
 class Observations(NamedTuple):
-    """Arrays of shape (n,).
+    """Arrays by row. A family may give the response or the offset a second axis.
 
     Attributes
     ----------
@@ -25,7 +34,7 @@ class Observations(NamedTuple):
     weight
         How many times the row's log likelihood counts.
     precision
-        What divides the square of its noise scale.
+        What divides the square of its noise scale, or its number of trials.
     offset
         The known part of its predictor.
     """
@@ -49,13 +58,25 @@ def read_weights(sample_weight: Any, rows: int) -> Floats:
     return weight
 
 
-def read_observations(X: Any, y: Any, sample_weight: Any, offset: Any, rows: int, family: Family) -> Observations:
+def read_trials(trials: Any, rows: int, family: Family) -> Floats:
+    if not family.has_trials:
+        raise ValueError(f"`trials` needs family='binomial', and does not apply to {family.name!r}.")
+    counts = read_vector(np.full(rows, trials) if np.ndim(trials) == 0 else trials, "trials", rows)
+    require((counts >= 1) & (counts % 1 == 0), counts, "`trials` must hold whole numbers of at least 1")
+    return counts
+
+
+def read_observations(X: Any, y: Any, beside: Beside, rows: int, family: Family) -> Observations:
     """The rows with their weights as given, for `weigh` to interpret."""
-    check_aligned(X=X, y=y, sample_weight=sample_weight, offset=offset)
-    response = read_vector(y, "y", rows)
-    family.check_response(response)
-    known = np.zeros(rows) if offset is None else read_vector(offset, "offset", rows)
-    return Observations(response, read_weights(sample_weight, rows), np.ones(rows), known)
+    check_aligned(X=X, y=y, **beside._asdict())
+    if family.has_trials and beside.trials is None:
+        raise ValueError("family='binomial' needs `trials=`: one number, or one for each row.")
+    response = family.read_response(y, rows, beside.entry)
+    precision = np.ones(rows) if beside.trials is None else read_trials(beside.trials, rows, family)
+    if family.has_trials:
+        require(response <= precision, response, "y must not exceed `trials`")
+    weight = read_weights(beside.sample_weight, rows)
+    return Observations(response, weight, precision, family.read_offset(beside.offset, rows))
 
 
 def group_rows(values: Floats, *columns: Floats) -> Integers:
@@ -63,7 +84,7 @@ def group_rows(values: Floats, *columns: Floats) -> Integers:
 
     Fits then agree to the last bit whether rows are shuffled, repeated or weighted.
     """
-    beside = np.column_stack(columns)
+    beside = np.column_stack([np.zeros((len(values), 0)), *columns])
     keys = [sha256(row.tobytes() + rest.tobytes()).digest() for row, rest in zip(values, beside, strict=True)]
     return np.unique(keys, return_inverse=True)[1]
 
@@ -76,7 +97,7 @@ def merge_rows(groups: Integers, weight: Floats) -> tuple[Integers, Floats]:
 
 
 def is_continuous(values: Floats) -> bool:
-    return len(np.unique(values)) > max(_FEW_VALUES, len(values) / 2)
+    return len(np.unique(values, axis=0)) > max(_FEW_VALUES, len(values) / 2)
 
 
 def weigh(given: Observations, values: Floats, kind: Any, family: Family) -> tuple[Observations, Integers]:
@@ -86,9 +107,9 @@ def weigh(given: Observations, values: Floats, kind: Any, family: Family) -> tup
     weight, precision = given.weight, given.precision
     if kind == "precision" and family.has_dispersion:
         weight, precision = np.sign(weight), np.where(weight > 0, weight, 1.0)
-    groups = group_rows(values, given.response, given.offset, precision)
+    groups = group_rows(values, family.canonical(given.response), given.offset, precision)
     first, totals = merge_rows(groups, weight)
-    counted, has_continuous_y = weight[weight > 0], is_continuous(given.response[first])
+    counted, has_continuous_y = weight[weight > 0], not family.has_ties and is_continuous(given.response[first])
     is_whole, repeats = not (weight % 1).any(), len(counted) - len(first)
     is_ambiguous = kind is None and is_whole and counted.mean() > _LARGEST_PLAIN_COUNT
     if is_ambiguous and has_continuous_y:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ...samplers.additive.kernels import design as fields
+from ...samplers.additive.kernels.blocks import evaluate_margins
 from ...samplers.additive.kernels.design import Design
-from ...samplers.additive.kernels.jit import Floats, add_multiple, entry, weighted_dot
-from ...samplers.additive.kernels.pairs import MOST_DEGREE, MOST_LEVELS, OF_MISSING, OF_ONE, fill_margins
+from ...samplers.additive.kernels.jit import Floats
+from ...samplers.additive.kernels.pairs import MOST_DEGREE, MOST_LEVELS, OF_MISSING, OF_ONE
 from ..tables.schema import Schema, list_names
 from .priors import PairPrior, pair_prior
 
@@ -16,9 +17,10 @@ from .priors import PairPrior, pair_prior
 MOST_PAIRED_COLUMNS = 1_000_000
 # A margin that barely varies over the training rows is not blown up to unit variance between them.
 _LEAST_VARIANCE = 0.3
+_CACHED_VALUES = 2**16
 
 
-def read_interactions(interactions: Any, schema: Schema, is_table: bool, rows: float) -> PairPrior | None:
+def read_interactions(interactions: Any, schema: Schema, is_table: bool, rows: float, outputs: int) -> PairPrior | None:
     """The prior on pairs for True, False, "auto" or a list of pairs of names."""
     is_possible = is_table and len(schema.names) <= MOST_PAIRED_COLUMNS
     if isinstance(interactions, str) and interactions == "auto":
@@ -29,7 +31,7 @@ def read_interactions(interactions: Any, schema: Schema, is_table: bool, rows: f
         allowed = sorted({_read_pair(pair, schema) for pair in _listed(interactions, interactions)}) or None
     if allowed is not None and not is_possible:
         raise ValueError(f"`interactions` needs X to be a table of at most {MOST_PAIRED_COLUMNS:,} columns.")
-    return None if allowed is None else pair_prior([list(pair) for pair in allowed], len(schema.names), rows)
+    return None if allowed is None else pair_prior([list(pair) for pair in allowed], len(schema.names), rows, outputs)
 
 
 def _listed(items: Any, given: Any) -> list[Any]:
@@ -54,10 +56,12 @@ def fit_margins(design: Design, weight: Floats, pairs: PairPrior, names: list[st
     curves = np.where(is_category, 0, fields.block_widths(layout) - indicators)
     levels = np.where(indicators == 2, 1, np.minimum(indicators, MOST_LEVELS))
     counts = np.where(is_category, levels, np.minimum(curves + indicators, MOST_DEGREE))
+    # What a partner adds to a monotone curve could turn it.
+    counts *= layout[:, fields.SHAPE] != fields.MONOTONE
     if pairs.allowed:
         named = np.unique(pairs.allowed)
         if empty := [names[position] for position in named if counts[position] == 0]:
-            raise ValueError(f"`interactions` has {list_names(empty)}, which is constant or an identifier.")
+            raise ValueError(f"`interactions` has {list_names(empty)}, which is constant, monotone or an identifier.")
         counts *= np.isin(np.arange(len(counts)), named)
     layout[:, fields.MARGINS] = counts
 
@@ -70,25 +74,23 @@ def fit_margins(design: Design, weight: Floats, pairs: PairPrior, names: list[st
     return design
 
 
-@entry
 def _orthonormalize(design: Design, share: Floats) -> None:
-    rows = len(share)
-    values, raw, ones = np.empty((MOST_DEGREE, rows)), np.empty((MOST_DEGREE + 1, rows)), np.ones(rows)
-    variances = np.empty(MOST_DEGREE)
-    for covariate in range(len(design.layout)):
-        count, mixing = design.layout[covariate, fields.MARGINS], design.margins[covariate]
-        if count == 0 or design.layout[covariate, fields.FORM] == fields.CATEGORY:
-            continue
-        fill_margins(design, covariate, 0, rows, values[:count], raw)
-        for margin in range(count):
-            mean = weighted_dot(share, values[margin], ones)
-            add_multiple(values[margin], -mean, ones)
-            mixing[margin, OF_ONE] -= mean
-            for earlier in range(margin):
-                slope = weighted_dot(share, values[margin], values[earlier]) / variances[earlier]
-                add_multiple(values[margin], -slope, values[earlier])
-                add_multiple(mixing[margin], -slope, mixing[earlier])
-            variances[margin] = weighted_dot(share, values[margin], values[margin]) + 1e-9
-        for margin in range(count):
-            for part in range(OF_ONE + 1):
-                mixing[margin, part] /= np.sqrt(max(variances[margin], _LEAST_VARIANCE))
+    """Gram-Schmidt on each curve's margins, by way of their covariances."""
+    counts = design.layout[:, fields.MARGINS] * (design.layout[:, fields.FORM] != fields.CATEGORY)
+    members = np.flatnonzero(counts)
+    covariance = np.empty((len(members), MOST_DEGREE, MOST_DEGREE))
+    mixing, step = design.margins[members], max(_CACHED_VALUES // (MOST_DEGREE * len(share)), 1)
+    for first in range(0, len(members), step):
+        part = slice(first, first + step)
+        values = evaluate_margins(design, members[part], MOST_DEGREE, len(share))
+        mean = np.einsum("jkn,n->jk", values, share)
+        mixing[part, :, OF_ONE] -= mean
+        values -= mean[..., None]
+        covariance[part] = np.einsum("jkn,jln->jkl", values * share, values)
+    for margin in range(MOST_DEGREE):
+        variance, later = covariance[:, margin, margin, None].clip(0) + 1e-9, slice(margin + 1, None)
+        slopes = (covariance[:, later, margin] / variance)[..., None]
+        mixing[:, later] -= slopes * mixing[:, None, margin]
+        covariance[:, later] -= slopes * covariance[:, None, margin]
+        mixing[:, margin] /= np.sqrt(np.maximum(variance, _LEAST_VARIANCE))
+    design.margins[members] = mixing

@@ -12,33 +12,33 @@ from ...samplers.additive.kernels.functions import function_draws, mean_blocks, 
 from ...samplers.additive.kernels.jit import Floats, Integers
 from ...samplers.additive.kernels.pairs import parents
 from ...samplers.additive.kernels.state import Blocks, decode
+from ..families.gaussian import Gaussian
 from ..tables.vectors import check_aligned, read_vector, require
 from .likelihood import Likelihood, Rows
+from .observations import Beside, read_trials
 from .regression import Regression
 from .term import Term
 
 _CHUNK_VALUES = 2**19
 
 
-def read_rows(term: Term, likelihood: Likelihood | None, X: Any, offset: Any, sample_weight: Any, owner: str) -> Rows:
-    """New rows, with just those of an offset and precision weights that the fit can use."""
-    check_aligned(X=X, offset=offset, sample_weight=sample_weight)
-    design = term.design_at(X, owner)
-    if (offset is None) == bool(likelihood and likelihood.has_offset):
+def read_rows(term: Term, likelihood: Likelihood | None, X: Any, beside: Beside, owner: str) -> Rows:
+    """New rows, with just those of an offset, precision weights and trials that the fit can use."""
+    check_aligned(X=X, **beside._asdict())
+    design, family = term.design_at(X, owner), likelihood.family if likelihood else Gaussian()
+    if (beside.offset is None) == bool(likelihood and likelihood.has_offset):
         raise ValueError(
             "This fit was made with an offset, so new rows need one too. Pass `offset=`."
-            if offset is None
+            if beside.offset is None
             else "`offset` needs a fit that was made with one."
         )
-    precision = np.ones(design.rows)
-    if sample_weight is not None:
-        if not (likelihood and likelihood.weight_kind == "precision" and likelihood.family.has_dispersion):
+    precision = np.ones(design.rows) if beside.trials is None else read_trials(beside.trials, design.rows, family)
+    if beside.sample_weight is not None:
+        if not (likelihood and likelihood.takes_precision and family.has_dispersion):
             raise ValueError("New rows take `sample_weight` only under weight_kind='precision', with a noise scale.")
-        precision = read_vector(sample_weight, "sample_weight", design.rows)
+        precision = read_vector(beside.sample_weight, "sample_weight", design.rows)
         require(precision > 0, precision, "sample_weight must be positive")
-    return Rows(
-        design, np.zeros(design.rows) if offset is None else read_vector(offset, "offset", design.rows), precision
-    )
+    return Rows(design, family.read_offset(beside.offset, design.rows), precision)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,8 @@ class Posterior:
     training : Rows
     states : (draws, length) array
     intercept, scale, shape : (draws,) arrays
-        0, NaN and NaN for a term in the user's own model.
+        0, NaN and NaN for a term in the user's own model. The intercept has a second axis if the term has several
+        outputs, and so has a shape that is a vector.
     """
 
     term: Term
@@ -77,13 +78,15 @@ class Posterior:
             )
         return self.likelihood
 
-    def rows_at(self, X: Any, offset: Any = None, sample_weight: Any = None, owner: str = "the model") -> Rows:
+    def rows_at(
+        self, X: Any, offset: Any = None, sample_weight: Any = None, trials: Any = None, owner: str = "the model"
+    ) -> Rows:
         """The rows of a new table, or without one, those of training."""
         if X is not None:
-            return read_rows(self.term, self.likelihood, X, offset, sample_weight, owner)
-        if offset is not None or sample_weight is not None:
-            raise ValueError("`offset` and `sample_weight` belong to new rows, so pass X too.")
-        is_given = self.likelihood and self.likelihood.weight_kind == "precision"
+            return read_rows(self.term, self.likelihood, X, Beside(sample_weight, offset, trials), owner)
+        if offset is not None or sample_weight is not None or trials is not None:
+            raise ValueError("`offset`, `sample_weight` and `trials` belong to new rows, so pass X too.")
+        is_given = self.likelihood and self.likelihood.takes_precision
         return self.training if is_given else self.training._replace(precision=np.ones(self.term.design.rows))
 
     @cached_property
@@ -147,15 +150,49 @@ class Posterior:
         return self.take(kept, self.chains) if step > 1 else self
 
     @cached_property
+    def by_class(self) -> dict[str, Posterior]:
+        """For a term with several outputs, each class's predictor as a term with one. They sum to 0."""
+        if self.term.outputs == 1:
+            return {}
+        family: Any = self.known_likelihood.family
+        term, slots, blocks = replace(self.term, outputs=1), self.term.coding.slots, self.all_blocks
+        used = int((blocks.start + blocks.width).max(initial=slots)) - slots
+        coefficients = self.states[:, slots : slots + used * self.term.outputs].reshape(
+            len(self), used, self.term.outputs
+        )
+        parts = {}
+        for label, mix, offset in zip(family.labels, family.contrasts, self.training.offset.T, strict=True):
+            states, training = (
+                np.hstack([self.states[:, :slots], coefficients @ mix]),
+                self.training._replace(offset=offset),
+            )
+            parts[label] = replace(self, term=term, training=training, states=states, intercept=self.intercept @ mix)
+            vars(parts[label])["all_blocks"] = blocks
+        return parts
+
+    @property
+    def parts(self) -> list[Posterior]:
+        """Posteriors with one output each, whose coefficients can be read: itself, or those of its classes."""
+        return list(self.by_class.values()) or [self]
+
+    def _stack(self, rows: Rows, evaluate: Callable[[Posterior, Rows], Floats]) -> Floats:
+        by_class = zip(self.parts, rows.offset.T, strict=True)
+        return np.stack([evaluate(part, rows._replace(offset=offset)) for part, offset in by_class], axis=-1)
+
+    @cached_property
     def mean(self) -> tuple[Blocks, Floats]:
         return mean_blocks(self.all_blocks, self.states)
 
     def mean_predictor(self, rows: Rows) -> Floats:
+        if self.by_class:
+            return self._stack(rows, Posterior.mean_predictor)
         term = function_draws(rows.design, *self.mean)[0] + mean_novelty(rows.design, self.all_blocks, self.states)
         return self.intercept.mean() + rows.offset + term
 
     def predictor(self, rows: Rows, part: slice = slice(None), novelty: bool = True) -> Floats:
-        """The intercept, the offset and the term, as a (draws, rows) array."""
+        """The intercept, the offset and the term, as a (draws, rows) array, with a last axis for any classes."""
+        if self.by_class:
+            return self._stack(rows, lambda own, at: own.predictor(at, part, novelty))
         values = function_draws(rows.design, self.all_blocks, self.states, part, novelty=novelty)
         values += self.intercept[:, None]
         if rows.offset.any():
@@ -163,7 +200,7 @@ class Posterior:
         return values
 
     def predictor_chunks(self, rows: Rows, novelty: bool = True) -> Iterator[tuple[slice, Floats]]:
-        step = max(_CHUNK_VALUES // len(self), 64)
+        step = max(_CHUNK_VALUES // (len(self) * self.term.outputs), 64)
         for first in range(0, rows.design.rows, step):
             part = slice(first, first + step)
             yield part, self.predictor(rows, part, novelty)
@@ -177,7 +214,14 @@ class Posterior:
         values = self.predictor(rows)
         if self.likelihood is None:
             return values
-        return self.likelihood.mean(values, self.scale[:, None], self.likelihood.spread_at(rows.design))
+        return self.likelihood.mean(
+            values, self.scale[:, None], self.shape[:, None], self.likelihood.spread_at(rows.design)
+        )
+
+    def typical_noise(self, rows: Rows) -> tuple[Floats, Any]:
+        """Each row's scale and the shape, at their posterior means."""
+        relative = self.known_likelihood.spread_at(rows.design) / np.sqrt(rows.precision)
+        return self.scale.mean() * relative, self.shape.mean(axis=0)
 
     def conditional_chunks(self, regression: Regression, picked: Integers) -> Iterator[tuple[slice, Floats, Floats]]:
         """The predictor and the noise scale at some training rows that count, each given the row before it."""

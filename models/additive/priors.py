@@ -7,7 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from ...samplers.additive.kernels.design import BASE, CATEGORY, FORM, MARGINS, MAX_ORDER, Design, block_widths
+from ...samplers.additive.kernels.design import (
+    BASE,
+    CATEGORY,
+    FORM,
+    MARGINS,
+    MAX_ORDER,
+    MONOTONE,
+    SHAPE,
+    Design,
+    block_widths,
+)
 from ...samplers.additive.kernels.jit import Floats, Integers
 from ...samplers.additive.kernels.pairs import pair_block, pair_shape
 from ...samplers.additive.kernels.prior import Prior
@@ -16,6 +26,7 @@ from ..arguments import check_positive
 from ..slabs import PAIR_CLASSES, WEAK_ROUGH_CLASS, SlabClass
 
 DEFAULT_MAX_SIZE = 50
+_MOST_PAIRS = 30
 _SIZE_RATIO = 0.99
 _ORDER_RATIO = 0.8
 _ROWS_FOR_BOLDNESS = 50
@@ -65,13 +76,15 @@ class PairPrior(NamedTuple):
     none: float
     ratio: float
     classes: Sequence[SlabClass] = PAIR_CLASSES
-    cap: int = 30
+    cap: int = _MOST_PAIRS
 
 
-def pair_prior(allowed: Sequence[Sequence[int]], columns: int, rows: float) -> PairPrior:
+def pair_prior(allowed: Sequence[Sequence[int]], columns: int, rows: float, outputs: int) -> PairPrior:
     # Among many columns, some pairs always fit the noise of a few rows, and chains would linger in them.
     wariness = 1.0 if allowed else min(1 + columns / rows, 4.0)
-    return PairPrior(allowed, 6 * wariness, 0.85 / wariness)
+    return PairPrior(
+        allowed, 6 * wariness, 0.85 / wariness, cap=max(_MOST_PAIRS // outputs, len(allowed[:_MOST_PAIRS]), 4)
+    )
 
 
 def model_prior(alpha: float | None, beta: float | None, rows: float) -> ModelPrior:
@@ -177,6 +190,7 @@ def tabulate_prior(
     models: ModelPrior,
     max_size: int,
     pairs: PairPrior | None,
+    outputs: int,
 ) -> Prior:
     """The tables of the joint prior π(m, θ), as the sampler reads them."""
     is_ball = isinstance(prior, UniformBall)
@@ -198,7 +212,7 @@ def tabulate_prior(
     log_pairs, pair_width, pair_top = _pair_tables(pairs, margins, cap + len(forced))
     widths = block_widths(layout)
     most = widths[is_forced > 0].sum() + np.sort(widths[optional])[::-1][:cap].sum() + (len(log_pairs) - 1) * pair_width
-    dimensions, top = np.arange(most + 1), max(int(max_order.max()), pair_top, 1)
+    dimensions, top = np.arange(most * outputs + 1), max(int(max_order.max()), pair_top, 1)
     size, decay, knee, weight, _ = np.array(classes + pair_classes, dtype=float).T
     sd = unit * size[:, None] / np.hypot(1, np.arange(top) / knee[:, None]) ** decay[:, None]
     # The ball's density over the ridge's at zero, where the ridge has standard deviation C / 2.
@@ -222,6 +236,8 @@ def tabulate_prior(
         log_pairs=np.append(log_pairs, -np.inf),
         log_pair_totals=np.logaddexp.accumulate(log_pairs),
         stamp=design.stamp,
+        monotone=(layout[:, SHAPE] == MONOTONE).astype(np.int64),
+        outputs=np.array([outputs]),
     )
 
 

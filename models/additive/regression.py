@@ -1,6 +1,5 @@
 """A regression: one term, an intercept and a likelihood. The ready model and the estimators are both built on it."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,10 +8,11 @@ import numpy as np
 
 from ...samplers.additive.kernels.design import take_rows, with_values
 from ...samplers.additive.kernels.jit import Floats, Integers
+from ...samplers.additive.kernels.loss import whiten
 from ...samplers.additive.target import Target
 from ..families.base import Family, Scales
 from .likelihood import Likelihood, Rows
-from .observations import Observations, group_rows, merge_rows, read_observations, weigh
+from .observations import Beside, Observations, group_rows, merge_rows, read_observations, weigh
 from .priors import prior_unit
 from .term import Expectations, Term, TermOptions, build_term, read_covariates
 
@@ -37,11 +37,16 @@ class Regression:
     def rows(self) -> Rows:
         return Rows(self.term.design, self.observed.offset, self.observed.precision)
 
+    @property
+    def stores_means(self) -> bool:
+        return self.observed.offset.size <= MOST_STORED_ROWS
+
     @cached_property
     def groups(self) -> Integers:
         if self.known_groups is not None:
             return self.known_groups
-        return group_rows(self.term.values, self.observed.response, self.observed.offset, self.observed.precision)
+        response, _, precision, offset = self.observed
+        return group_rows(self.term.values, self.family.canonical(response), offset, precision)
 
     @cached_property
     def distinct(self) -> tuple[Integers, Floats]:
@@ -64,6 +69,12 @@ class Regression:
             return Rows(self.target.design, self.observed.offset[rows], self.observed.precision[rows])
         return self.rows.take(rows)
 
+    def loss_values(self, predictor: Floats) -> Floats:
+        """The predictor at the sampler's rows as the kernels hold it: the function, with the axes (..., outputs, n)."""
+        loss, contrasts = self.target.loss, self.family.contrasts
+        values = predictor - self.observed.offset[self.distinct[0]] - loss.offset
+        return whiten(values[..., None, :] if contrasts is None else (values @ contrasts).swapaxes(-1, -2), loss.carry)
+
     def with_noise(self, observed: Observations | None = None, **changes: Any) -> Regression:
         """Another likelihood for the same term, with the defaults that follow y worked out again."""
         observed, likelihood = self.observed if observed is None else observed, replace(self.likelihood, **changes)
@@ -72,9 +83,20 @@ class Regression:
         return Regression(term, replace(likelihood, scales=scales, calibration=None), observed, self.groups)
 
 
+def _by_trial(family: Family, observed: Observations, weight: Floats) -> tuple[Floats, Floats]:
+    if not family.has_trials:
+        return observed.response, weight
+    return observed.response / observed.precision, weight * observed.precision
+
+
+def _fitted(family: Family, observed: Observations, values: Floats, groups: Integers) -> Family:
+    rows, weight = merge_rows(groups, observed.weight)
+    return family.fitted_to(observed.response[rows], weight, lambda: group_rows(values[rows]))
+
+
 def _scales(family: Family, observed: Observations, groups: Integers) -> Scales:
     rows, weight = merge_rows(groups, observed.weight)
-    scales = family.scales(observed.response[rows], weight, observed.offset[rows])
+    scales = family.scales(*_by_trial(family, observed.take(rows), weight), observed.offset[rows])
     # σ is the scale at a precision of 1, whatever the precisions' units.
     factor = float(np.median(observed.precision[rows])) ** 0.5 if scales.scale_spread else 1.0
     return scales._replace(scale_floor=factor * scales.scale_floor, scale_spread=factor * scales.scale_spread)
@@ -85,24 +107,28 @@ def build_regression(
     y: Any,
     family: Family,
     options: TermOptions,
-    sample_weight: Any = None,
+    beside: Beside,
     weight_kind: str | None = None,
-    offset: Any = None,
 ) -> Regression:
     X = X if hasattr(X, "shape") or isinstance(X, list | tuple) else np.asarray(X)
     count = len(X) if isinstance(X, list | tuple) else (*X.shape, 0)[0]
     if count == 0:
         raise ValueError("X has no rows: found 0 sample(s), while a minimum of 1 is required.")
-    given = read_observations(X, y, sample_weight, offset, count, family)
+    family = family.for_labels(y)
+    given = read_observations(X, y, beside, count, family)
     schema, values = read_covariates(X, slice(None) if given.weight.all() else given.weight > 0)
     observed, groups = weigh(given, values, weight_kind, family)
+    family = _fitted(family, observed, values, groups)
+    if family.contrasts is not None:
+        groups = group_rows(values, family.canonical(observed.response), observed.offset, observed.precision)
     (rows, weight), scales = merge_rows(groups, observed.weight), _scales(family, observed, groups)
     expected = Expectations(
-        family.effective_rows(observed.response[rows], weight),
+        family.effective_rows(*_by_trial(family, observed.take(rows), weight)),
         scales.unit,
         family.slab_classes,
-        math.isfinite(scales.ceiling),
+        family.multiplies,
+        1 if family.contrasts is None else family.contrasts.shape[1],
     )
     term = build_term(("f", "X", "row"), schema, values.T.take(rows, axis=-1).T, weight, options, expected)
-    likelihood = Likelihood(family, scales, weight_kind, offset is not None)
+    likelihood = Likelihood(family, scales, weight_kind, beside.offset is not None)
     return Regression(replace(term, design=with_values(term.design, values)), likelihood, observed, groups)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...samplers.additive.kernels.design import MARGINS, MAX_ORDER, MEAN, Design, with_values
+from ...samplers.additive.kernels.design import MARGINS, MAX_ORDER, MEAN, MONOTONE, PERIODIC, SHAPE, Design, with_values
 from ...samplers.additive.kernels.jit import Floats, Integers
 from ...samplers.additive.kernels.prior import Prior
 from ...samplers.additive.kernels.state import Coding
@@ -31,6 +31,7 @@ from .priors import (
     resolve_prior,
     tabulate_prior,
 )
+from .shapes import KnownShape, read_shapes
 
 _STAMPS = 2**20
 
@@ -45,6 +46,7 @@ class TermOptions(NamedTuple):
     max_size: int | None = None
     forced: Sequence[Any] | None = None
     interactions: Any = False
+    shapes: Any = None
 
 
 class Expectations(NamedTuple):
@@ -57,6 +59,7 @@ class Expectations(NamedTuple):
     unit: float | None
     classes: Sequence[SlabClass]
     multiplies: bool = False
+    outputs: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +74,8 @@ class Term:
         K if X is an (n, p, K) array of dictionary values, and otherwise 0.
     compresses : bool
         As in `fit_design`.
+    outputs : int
+        The predictors that it has, which share its blocks and have their own coefficients.
     """
 
     name: str
@@ -87,6 +92,8 @@ class Term:
     forced: list[int]
     pair_prior: PairPrior | None
     compresses: bool
+    shapes: list[KnownShape]
+    outputs: int
 
     @cached_property
     def prior(self) -> Prior:
@@ -98,6 +105,7 @@ class Term:
             self.model_prior,
             self.max_size,
             self.pair_prior,
+            self.outputs,
         )
         what = f"A model of up to {prior.coefficients:,} coefficients"
         check_memory(what, 7 * prior.coefficients**2, 24, "Lower `max_size` or the dictionary's size.")
@@ -128,21 +136,31 @@ class Term:
     def with_functions(self, needed: dict[int, int], rows: Integers, weight: Floats) -> Term:
         """Give some columns more splines. The dictionary was fitted to `rows`, with these weights."""
         usual = Splines().size
-        limits = np.maximum(self.design.layout[:, MAX_ORDER], usual)
+        layout = self.design.layout
+        limits = np.maximum(layout[:, MAX_ORDER] + (layout[:, SHAPE] == PERIODIC), usual)
         limits[list(needed)] = list(needed.values())
         dictionary, values = Splines(int(limits.max())), self.design.columns.take(rows, axis=1).T
         design = _fit_dictionary(
-            self.schema, values, weight, dictionary, self.coefficient_prior, self.pair_prior, self.compresses, limits
+            self.schema,
+            values,
+            weight,
+            dictionary,
+            self.coefficient_prior,
+            self.pair_prior,
+            self.compresses,
+            self.shapes,
+            limits,
         )
         if isinstance(self.coefficient_prior, GaussianSlab):
             # The roughest class expects a function to shrink as 1 / k, which would all but rule out many seasons.
-            design.mixing[:] *= np.maximum(np.arange(dictionary.size) / usual, 1)
+            is_ordered = design.layout[:, SHAPE] != MONOTONE
+            design.mixing[is_ordered] *= np.maximum(np.arange(design.mixing.shape[2]) / usual, 1)
         return _stamped(replace(self, design=design._replace(columns=self.design.columns)))
 
 
 def _stamped(term: Term) -> Term:
     """Stamp the design with a checksum of all that gives a state its meaning."""
-    design, checksum = term.design, zlib.crc32(repr((term.coding, term.schema.levels)).encode())
+    design, checksum = term.design, zlib.crc32(repr((term.coding, term.schema.levels, term.shapes)).encode())
     rounded = [(field.round(5) + 0.0) for field in (design.mixing, design.table, design.shares, design.margins)]
     for field in (design.layout[:, : MARGINS + 1], design.mapping[:, MEAN:].astype(np.float32), *rounded):
         checksum = zlib.crc32(field.tobytes(), checksum)
@@ -175,10 +193,11 @@ def _fit_dictionary(
     prior: GaussianSlab | UniformBall,
     pairs: PairPrior | None,
     compress: bool,
+    shapes: list[KnownShape],
     limits: Integers | None = None,
 ) -> Design:
     levels = {position: len(labels) for position, labels in schema.levels.items()}
-    design = fit_design(values, weight, levels, dictionary, limits, compress)
+    design = fit_design(values, weight, levels, dictionary, limits, compress, shapes)
     if pairs:
         design = fit_margins(design, weight, pairs, schema.names)
     # A ball is a wall, which the larger coefficient of a damped function would hit.
@@ -196,8 +215,13 @@ def build_term(
     """Check the arguments, and fit the dictionary to rows of positive weight. `names` are `Term`'s first fields."""
     prior = GaussianSlab() if options.prior is None else options.prior
     unit, models = prior_unit(prior, expected.unit), model_prior(options.alpha, options.beta, expected.rows)
-    max_size = DEFAULT_MAX_SIZE if options.max_size is None else check_count("max_size", options.max_size)
-    pairs = read_interactions(options.interactions, schema, values.ndim == 2, float(weight.sum()))
+    # Each output lengthens the state. The estimator raises a cap that binds.
+    usual_size = max(2 * DEFAULT_MAX_SIZE // (expected.outputs + 1), DEFAULT_MAX_SIZE // 3)
+    max_size = usual_size if options.max_size is None else check_count("max_size", options.max_size)
+    if expected.outputs > 1 and isinstance(prior, UniformBall):
+        raise ValueError("A UniformBall would make the fit depend on the order of the classes. Use GaussianSlab.")
+    shapes = read_shapes(options.shapes, schema, values.ndim == 2, expected.outputs)
+    pairs = read_interactions(options.interactions, schema, values.ndim == 2, float(weight.sum()), expected.outputs)
     compresses = expected.multiplies and options.dictionary is None
     if values.ndim == 3:
         if options.dictionary is not None:
@@ -205,7 +229,7 @@ def build_term(
         design, given_functions, dictionary_name = given_design(values), values.shape[2], "given"
     else:
         dictionary = Splines() if options.dictionary is None else resolve_dictionary(options.dictionary)
-        design = _fit_dictionary(schema, values, weight, dictionary, prior, pairs, compresses)
+        design = _fit_dictionary(schema, values, weight, dictionary, prior, pairs, compresses, shapes)
         models = models._replace(
             copies=find_copies(design) if options.alpha is None else (),
             usual_functions=len(design.table) if options.dictionary is None and options.beta is None else 0,
@@ -234,5 +258,7 @@ def build_term(
             forced,
             pairs,
             compresses,
+            shapes,
+            expected.outputs,
         )
     )

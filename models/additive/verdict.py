@@ -94,8 +94,10 @@ class TermVerdict:
     def monitored(self) -> dict[str, np.ndarray]:
         """Quantities that mean the same in every draw, as (chain, draw) arrays."""
         posterior = self.posterior
-        fitted = posterior.predictor(posterior.training, slice(_MONITORED_ROWS))
-        quantities = {"size": posterior.sizes} | {f"fit at row {row}": draws for row, draws in enumerate(fitted.T)}
+        fitted, quantities = posterior.predictor(posterior.training, slice(_MONITORED_ROWS)), {"size": posterior.sizes}
+        for row, draws in enumerate(fitted.swapaxes(0, 1)):
+            # Each row answers for one of its classes: the likeliest, which no order of the labels changes.
+            quantities[f"fit at row {row}"] = draws[:, draws.mean(axis=0).argmax()] if posterior.by_class else draws
         prefix = "" if posterior.likelihood else f"{posterior.term.name}: "
         return {prefix + name: np.reshape(draws, (posterior.chains, -1)) for name, draws in quantities.items()}
 

@@ -4,13 +4,16 @@ from dataclasses import fields
 from typing import Any
 
 from .base import Family
-from .bernoulli import Bernoulli
+from .bernoulli import Bernoulli, Binomial
+from .classes import Multinomial, Ordinal
 from .counts import NegativeBinomial, Poisson
 from .gamma import Gamma
 from .gaussian import Gaussian
 from .lognormal import LogNormal, LogStudentT
 from .quantile import Quantile
 from .student_t import LearnedStudentT, StudentT
+from .survival import Survival
+from .tweedie import Tweedie
 
 FAMILIES: dict[str, type[Family]] = {
     family.name: family
@@ -25,6 +28,11 @@ FAMILIES: dict[str, type[Family]] = {
         Bernoulli,
         Poisson,
         NegativeBinomial,
+        Tweedie,
+        Binomial,
+        Ordinal,
+        Multinomial,
+        Survival,
     )
 }
 

@@ -2,13 +2,17 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
+import pymc as pm
 
-from ...samplers.additive.kernels.jit import Floats
+from ...samplers.additive.kernels.jit import Floats, Integers
+from ...samplers.additive.kernels.loss import Loss
 from ..slabs import DEFAULT_CLASSES, SlabClass
+from ..tables.vectors import read_vector
 
 # Below this share of y's spread, a noise level would drown the Gram matrices in rounding error.
 SCALE_FLOOR = 1e-5
@@ -21,7 +25,7 @@ class Scales(NamedTuple):
     Attributes
     ----------
     offset, intercept_sd : float
-        The intercept's normal prior.
+        The intercept's normal prior. With an sd of 0, it is fixed.
     scale_floor, scale_spread : float
         The noise scale's prior, as in `Loss`.
     unit : float
@@ -39,17 +43,20 @@ class Scales(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """A second parameter of the noise, as in `Loss`. With a `spread` it is learned, under its `name`."""
+    """A second parameter of the noise, or a vector of them, as in `Loss`. With a `spread` it is learned."""
 
-    value: float = 0.0
+    value: Any = 0.0
     floor: float = 0.0
     spread: float = 0.0
     name: str = "shape"
+    ceiling: float = math.inf
 
 
 @dataclass(frozen=True)
 class Family(ABC):
-    """A likelihood of a predictor, a scale and a shape. Its dataclass fields are the options that users give it.
+    """A likelihood of a predictor, a scale and a shape.
+
+    Its dataclass fields are the options that users give it, and what it has taken from y.
 
     Its methods take arrays and PyTensor variables alike, unless they are typed otherwise.
 
@@ -70,6 +77,16 @@ class Family(ABC):
         Whether `transform` of y is the predictor plus noise, so that the noise can be modelled further.
     has_dispersion : bool
         Whether a row's precision divides its scale. If not, it multiplies the row's log likelihood.
+    has_trials : bool
+        Whether a row's precision is its number of trials.
+    has_ties : bool
+        Whether separate rows often share their y, however many values it has.
+    multiplies : bool
+        Whether effects multiply, so that they tend to follow a skewed column's logarithm.
+    beside_y : tuple of str
+        The further columns of the response, if it is an (n, k) array whose first column is y.
+    signature : str or None
+        Of its PyMC distribution, if the predictor or the shape has an axis of its own.
     """
 
     name: ClassVar[str]
@@ -84,24 +101,52 @@ class Family(ABC):
     is_linear: ClassVar[bool] = True
     is_location: ClassVar[bool] = False
     has_dispersion: ClassVar[bool] = True
+    has_trials: ClassVar[bool] = False
+    has_ties: ClassVar[bool] = False
+    multiplies: ClassVar[bool] = False
+    beside_y: ClassVar[tuple[str, ...]] = ()
+    signature: ClassVar[str | None] = None
 
     @abstractmethod
     def scales(self, y: Floats, weight: Floats, offset: Floats) -> Scales: ...
 
-    @abstractmethod
-    def distribution(self, predictor: Any, scale: Any, shape: Any) -> tuple[Any, dict[str, Any]]:
-        """The PyMC distribution of `transform` of y, and its arguments."""
+    def distribution(self, predictor: Any, scale: Any, shape: Any) -> tuple[Any, dict[str, Any]] | None:
+        """The PyMC distribution of `transform` of y, and its arguments, if it has one."""
+        return None
 
-    @abstractmethod
     def law(self, predictor: Any, scale: Any, shape: Any) -> Any:
-        """The same distribution, from SciPy."""
+        """The same distribution, from SciPy. A family with none overrides the three methods that read it."""
+        raise NotImplementedError
+
+    def log_density(self, y: Any, predictor: Any, scale: Any, shape: Any) -> Any:
+        """Of `transform` of y, in PyTensor."""
+        return pm.logp(self.random(predictor, scale, shape, None), self.transform(y))
+
+    def random(self, predictor: Any, scale: Any, shape: Any, size: Any, *beside_y: Any) -> Any:
+        """A draw of `transform` of y, in PyTensor."""
+        distribution, arguments = cast(Any, self.distribution(predictor, scale, shape))
+        return distribution.dist(**arguments, size=size)
+
+    def shape_prior(self) -> Any:
+        """The PyMC variable of a shape that is learned."""
+        value, floor, spread, name, ceiling = self.shape
+        return positive_variable(name, pm.LogNormal.dist(np.log(value), spread), floor, ceiling)
+
+    def derived(self, intercept: Any, shape: Any) -> dict[str, Any]:
+        """Further variables for the trace."""
+        return {}
+
+    @property
+    def contrasts(self) -> Floats | None:
+        """For a predictor with an axis of classes, each one's weights on the term's outputs."""
+        return None
 
     @property
     def shape(self) -> Shape:
         return Shape()
 
     @property
-    def power(self) -> float:
+    def exponent(self) -> float:
         """The power of the likelihood in the posterior."""
         return 1.0
 
@@ -115,12 +160,33 @@ class Family(ABC):
         """Why predictive widths may mislead."""
         return None
 
+    def for_labels(self, y: Any) -> Self:
+        """The family, with what it needs in order to read a y like this one."""
+        return self
+
+    def fitted_to(self, y: Floats, weight: Floats, groups: Callable[[], Integers]) -> Self:
+        """The family, with what it takes from the rows that count. `groups` numbers those rows by their X alone."""
+        return self
+
+    def read_response(self, y: Any, rows: int, entry: Any = None) -> Floats:
+        if entry is not None:
+            raise ValueError(f"`entry` is for survival times, and does not apply to family={self.name!r}.")
+        self.check_response(response := read_vector(y, "y", rows))
+        return response
+
+    def read_offset(self, offset: Any, rows: int) -> Floats:
+        return np.zeros(rows) if offset is None else read_vector(offset, "offset", rows)
+
+    def for_kernels(self, loss: Loss) -> Loss:
+        """Add what its kind needs to a loss that holds the response and the baseline as they are."""
+        return loss
+
     def check_response(self, y: Floats) -> None:  # noqa: B027
         """Refuse values that the family cannot have."""
 
     def effective_rows(self, y: Floats, weight: Floats) -> float:
         """How many rows the default prior on |S| counts."""
-        return float(weight.sum()) * self.power
+        return float(weight.sum()) * self.exponent
 
     def transform(self, y: Any) -> Any:
         return y
@@ -134,11 +200,26 @@ class Family(ABC):
     def inverse_link(self, predictor: Any) -> Any:
         return predictor
 
-    def mean(self, predictor: Any, scale: Any) -> Any:
+    def mean(self, predictor: Any, scale: Any, shape: Any) -> Any:
         """What is predicted: the mean, the probability or the quantile."""
         return self.inverse_link(predictor)
 
-    def working_residual(self, y: Floats, predictor: Floats) -> tuple[Floats, Floats]:
+    def canonical(self, y: Floats) -> Floats:
+        """The response, free of any choice of names."""
+        return y
+
+    def in_users_units(self, y: Floats) -> Floats:
+        return y
+
+    def as_number(self, y: Floats, predictor: Floats, scale: Any, shape: Any) -> tuple[Floats, Floats, Floats]:
+        """One number a row for y, for its fitted value and for its residual, by which to judge the rows' order."""
+        return y, self.inverse_link(predictor), self.working_residual(y, predictor, scale, shape)[0]
+
+    def replicate(self, y: Floats, predictor: Floats, scale: Any, shape: Any, rng: np.random.Generator) -> Floats:
+        """A new y for each draw, at rows that had this one."""
+        return self.untransform(self.law(predictor, scale, shape).rvs(size=predictor.shape[:2], random_state=rng))
+
+    def working_residual(self, y: Floats, predictor: Floats, scale: Any, shape: Any) -> tuple[Floats, Floats]:
         """A residual, and the slope by which to divide it to put it on the predictor's scale."""
         return self.transform(y) - predictor, np.ones(len(y))
 
@@ -146,13 +227,25 @@ class Family(ABC):
         """Each row's term in the log posterior."""
         law = self.law(predictor, scale, shape)
         density = law.logpmf(y) if self.is_discrete else law.logpdf(self.transform(y)) + self.log_jacobian(y)
-        return self.power * density
+        return self.exponent * density
+
+    def risk(self, y: Any, predictor: Any, scale: Any, shape: Any) -> Any:
+        """The loss whose mean over the rows a trace stores: minus the log likelihood."""
+        if isinstance(predictor, np.ndarray):
+            return -self.log_likelihood(y, predictor, scale, shape)
+        return -self.exponent * (self.log_density(y, predictor, scale, shape) + self.log_jacobian(y))
 
     def probability_range(self, y: Floats, predictor: Floats, scale: Any, shape: Any) -> tuple[Floats, Floats]:
         """P(Y < y) and P(Y ≤ y)."""
         law = self.law(predictor, scale, shape)
         upper = law.cdf(self.transform(y))
         return law.cdf(y - 1) if self.is_discrete else upper, upper
+
+
+def positive_variable(name: str, prior: Any, floor: float, ceiling: float = math.inf) -> Any:
+    """On the log scale, as the kernels hold it."""
+    limits = {"lower": floor} | ({"upper": ceiling} if ceiling < math.inf else {})
+    return pm.Truncated(name, prior, **limits, default_transform=pm.distributions.transforms.log)
 
 
 def location_scales(values: Floats, weight: Floats, robust_level: float | None = None) -> Scales:
@@ -177,10 +270,10 @@ class LogLinkFamily(Family):
     """A family whose predictor is the logarithm of the mean."""
 
     effect = "log mean"
-    is_linear = False
+    is_linear, multiplies = False, True
 
     def inverse_link(self, predictor: Any) -> Any:
         return np.exp(predictor)
 
-    def working_residual(self, y: Floats, predictor: Floats) -> tuple[Floats, Floats]:
+    def working_residual(self, y: Floats, predictor: Floats, scale: Any, shape: Any) -> tuple[Floats, Floats]:
         return y - np.exp(predictor), np.exp(predictor)

@@ -7,8 +7,9 @@ import numpy as np
 import pymc as pm
 from scipy import special, stats
 
-from ...samplers.additive.kernels import losses
+from ...samplers.additive.kernels import loss
 from ...samplers.additive.kernels.jit import Floats
+from ...samplers.additive.kernels.loss import Loss
 from ..tables.vectors import require
 from .base import TEMPER, LogLinkFamily, Scales, log_ceiling
 
@@ -18,7 +19,7 @@ _TWO_PARTS = "model whether y is 0 with the classifier, and the other counts apa
 @dataclass(frozen=True)
 class Poisson(LogLinkFamily):
     name = "poisson"
-    kind = losses.POISSON
+    kind = loss.POISSON
     is_discrete, has_dispersion = True, False
     looser: ClassVar[str | None] = "negative_binomial"
     remedies: ClassVar = {
@@ -46,7 +47,7 @@ class NegativeBinomial(Poisson):
     """The variance is μ + σ²μ²."""
 
     name = "negative_binomial"
-    kind = losses.NEGATIVE_BINOMIAL
+    kind = loss.NEGATIVE_BINOMIAL
     looser = None
     remedies: ClassVar = {
         **dict.fromkeys(("extremes", "calibration"), "Look for mistyped counts, or use the estimator's family='auto'."),
@@ -56,6 +57,10 @@ class NegativeBinomial(Poisson):
 
     def scales(self, y: Floats, weight: Floats, offset: Floats) -> Scales:
         return super().scales(y, weight, offset)._replace(scale_floor=1e-3, scale_spread=1.0)
+
+    def for_kernels(self, loss: Loss) -> Loss:
+        counts, member = np.unique(loss.response, return_inverse=True)
+        return loss._replace(table=np.array([counts, np.bincount(member, loss.weight)]))
 
     def distribution(self, predictor: Any, scale: Any, shape: Any) -> tuple[Any, dict[str, Any]]:
         return pm.NegativeBinomial, {"mu": np.exp(predictor), "alpha": scale**-2}

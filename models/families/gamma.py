@@ -7,7 +7,7 @@ import numpy as np
 import pymc as pm
 from scipy import stats
 
-from ...samplers.additive.kernels import losses
+from ...samplers.additive.kernels import loss
 from ...samplers.additive.kernels.jit import Floats
 from ..tables.vectors import require
 from .base import TEMPER, LogLinkFamily, Scales, location_scales, log_ceiling
@@ -18,7 +18,7 @@ class Gamma(LogLinkFamily):
     """The scale is the coefficient of variation."""
 
     name = "gamma"
-    kind = losses.GAMMA
+    kind = loss.GAMMA
     remedies: ClassVar = dict.fromkeys(
         ("extremes", "coverage", "spread", "calibration"), "Pass family='lognormal', or use the estimator's 'auto'."
     ) | {"serial": TEMPER}

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import pymc as pm
 from scipy import stats
 
-from ...samplers.additive.kernels import losses
+from ...samplers.additive.kernels import loss
 from ...samplers.additive.kernels.jit import Floats
 from ..arguments import check_positive
 from .base import Family, Scales, location_scales
@@ -19,7 +19,7 @@ class Gaussian(Family):
     delta: float | None = None
 
     name = "gaussian"
-    kind = losses.GAUSSIAN
+    kind = loss.GAUSSIAN
     is_location = True
     heavier, multiplied = "student_t+nu", "lognormal"
     remedies: ClassVar = {

@@ -15,7 +15,7 @@ from .student_t import LearnedStudentT
 @dataclass(frozen=True)
 class _OnLogScale(Family):
     effect = "log y"
-    is_linear = False
+    is_linear, multiplies = False, True
 
     def check_response(self, y: Floats) -> None:
         require(y > 0, y, f"y must be positive for family={self.name!r}")
@@ -48,7 +48,7 @@ class LogNormal(_OnLogScale):
     def scales(self, y: Floats, weight: Floats, offset: Floats) -> Scales:
         return location_scales(np.log(y) - offset, weight)._replace(ceiling=log_ceiling(y, offset))
 
-    def mean(self, predictor: Any, scale: Any) -> Any:
+    def mean(self, predictor: Any, scale: Any, shape: Any) -> Any:
         return np.exp(predictor + scale**2 / 2)
 
 

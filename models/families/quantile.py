@@ -7,7 +7,7 @@ import numpy as np
 import pymc as pm
 from scipy import stats
 
-from ...samplers.additive.kernels import losses
+from ...samplers.additive.kernels import loss
 from ...samplers.additive.kernels.jit import Floats
 from ..arguments import check_probability
 from .base import TEMPER, Family, Scales, Shape, location_scales
@@ -20,7 +20,7 @@ class Quantile(Family):
     quantile: float = np.nan
 
     name = "quantile"
-    kind = losses.QUANTILE
+    kind = loss.QUANTILE
     remedies: ClassVar = {"calibration": "Pass interactions=True, or a larger `dictionary`.", "serial": TEMPER}
 
     def __post_init__(self) -> None:
@@ -35,7 +35,7 @@ class Quantile(Family):
         return Shape(self.quantile)
 
     @property
-    def power(self) -> float:
+    def exponent(self) -> float:
         """The loss is no model of the noise, and at full power it is too sure: three times in variance at level 0.9.
 
         This power gives the posterior the estimator's sampling variance when the noise is normal.

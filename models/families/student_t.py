@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import pymc as pm
 from scipy import stats
 
-from ...samplers.additive.kernels import losses
+from ...samplers.additive.kernels import loss
 from ...samplers.additive.kernels.jit import Floats
 from .base import Family, Scales, Shape, location_scales
 from .gaussian import Gaussian
@@ -17,7 +17,7 @@ class StudentT(Family):
     """Student's noise with 4 degrees of freedom."""
 
     name = "student_t"
-    kind = losses.STUDENT_T
+    kind = loss.STUDENT_T
     is_location = True
     remedies: ClassVar = {
         "coverage": "Use the estimator's family='auto', whose intervals follow the residuals.",

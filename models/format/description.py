@@ -11,6 +11,7 @@ from ...samplers.additive.kernels.design import Design, with_values
 from ..additive.likelihood import Calibration, Likelihood
 from ..additive.noise.spread import Frozen, Spread
 from ..additive.priors import GaussianSlab, ModelPrior, PairPrior, UniformBall
+from ..additive.shapes import KnownShape
 from ..additive.term import Term
 from ..families import make_family
 from ..families.base import Scales
@@ -23,14 +24,24 @@ from .migrations import upgrade_description
 _ARRAYS = {
     "layout": ("covariate", "layout_field"),
     "mapping": ("covariate", "mapping_field"),
-    "mixing": ("covariate", "mixing_part", "function"),
+    "mixing": ("covariate", "mixing_part", "mixed"),
     "table": ("function", "grid"),
     "shares": ("indicator",),
     "knots": ("covariate", "knot"),
     "margins": ("covariate", "margin", "margin_part"),
     "stamp": ("stamp_part",),
 }
-_PLAIN = "data_name", "row_dim", "given_functions", "dictionary_name", "unit", "max_size", "forced", "compresses"
+_PLAIN = (
+    "data_name",
+    "row_dim",
+    "given_functions",
+    "dictionary_name",
+    "unit",
+    "max_size",
+    "forced",
+    "compresses",
+    "outputs",
+)
 _NOISE = "weight_kind", "has_offset", "autocorrelation", "temper"
 
 
@@ -51,6 +62,7 @@ def write_term(term: Term, likelihood: Likelihood | None) -> tuple[dict[str, Con
     description = {field: getattr(term, field) for field in _PLAIN} | {
         "schema": {"named": schema.named, "levels": schema.levels, "dates": schema.dates, "times": schema.times},
         "coefficient_prior": asdict(term.coefficient_prior),
+        "shapes": term.shapes,
         "model_prior": term.model_prior._asdict(),
         "pair_prior": pairs and pairs._asdict(),
         "likelihood": likelihood and _write_likelihood(likelihood),
@@ -85,6 +97,7 @@ def read_term(name: str, constants: xr.Dataset) -> tuple[Term, Likelihood | None
         coefficient_prior=read_prior(fields["coefficient_prior"]),
         model_prior=ModelPrior(**fields["model_prior"]),
         pair_prior=pairs and PairPrior(**pairs | {"classes": _read_classes(pairs["classes"])}),
+        shapes=[KnownShape(*shape) for shape in fields["shapes"]],
         **{field: fields[field] for field in _PLAIN},
     )
     return term, fields["likelihood"] and _read_likelihood(fields["likelihood"])

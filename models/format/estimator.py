@@ -3,11 +3,13 @@
 import json
 import os
 from dataclasses import asdict
+from datetime import timedelta
 from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from ..additive.dictionaries import Dictionary, Splines, Trigonometric
@@ -66,9 +68,16 @@ def _write_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
         written["dictionary"] = [type(dictionary).__name__, dictionary.size]
     elif not isinstance(dictionary, str | None):
         written["dictionary"] = ["Dictionary", None]
+    if parameters["shapes"] is not None:
+        written["shapes"] = [[column, _write_shape(shape)] for column, shape in parameters["shapes"].items()]
     if not isinstance(parameters["random_state"], Integral):
         written["random_state"] = None
     return written
+
+
+def _write_shape(shape: Any) -> Any:
+    is_timed = not isinstance(shape, str) and isinstance(shape[1], timedelta | np.timedelta64)
+    return [shape[0], str(pd.Timedelta(shape[1]))] if is_timed else shape
 
 
 def _read_parameters(written: dict[str, Any], term: Term) -> dict[str, Any]:
@@ -77,6 +86,10 @@ def _read_parameters(written: dict[str, Any], term: Term) -> dict[str, Any]:
         parameters["prior"] = read_prior(written["prior"])
     if isinstance(written["interactions"], list):
         parameters["interactions"] = [tuple(pair) for pair in written["interactions"]]
+    if written.get("shapes") is not None:
+        parameters["shapes"] = {
+            column: shape if isinstance(shape, str) else tuple(shape) for column, shape in written["shapes"]
+        }
     if isinstance(written["dictionary"], list):
         kind, size = written["dictionary"]
         grid = np.linspace(-1, 1, term.design.table.shape[1])

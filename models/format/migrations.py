@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...samplers.additive.kernels.design import SHAPE
 from . import VERSION
 
 _NO_NOISE_MODEL = {
@@ -32,7 +33,9 @@ _FORMER_DEFAULT_CLASSES = [
 def upgrade_description(
     version: int, fields: dict[str, Any], arrays: dict[str, np.ndarray]
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Formats 1 and 2 both mark a term's description as version 1."""
+    """Formats 1 and 2 both mark a term's description as version 1. A field that a description lacks has no effect."""
+    fields = {"shapes": [], "outputs": 1} | fields
+    arrays = arrays | {"layout": np.pad(arrays["layout"], ((0, 0), (0, SHAPE + 1 - arrays["layout"].shape[1])))}
     if version == VERSION:
         return fields, arrays
     old, covariates = fields["regression"], len(arrays["layout"])
@@ -48,7 +51,6 @@ def upgrade_description(
     }
     # No margins, and nothing added at new values.
     return fields, arrays | {
-        "layout": np.pad(arrays["layout"], ((0, 0), (0, 2))),
         "knots": np.zeros((covariates, 17)),
         "margins": np.zeros((covariates, 1, 1)),
         "stamp": np.zeros(1),

@@ -43,12 +43,12 @@ def pack(trace: xr.DataTree) -> xr.DataTree:
             f"{name}_codes": (f"{name}_code", codes[is_filled].astype(np.int64)),
             f"{name}_coefficients": (
                 f"{name}_coefficient",
-                coefficients[np.arange(coefficients.shape[1]) < used[:, None]],
+                coefficients[np.arange(coefficients.shape[1]) < used[:, None] * coding.outputs],
             ),
         }
         dropped[str(state.name)] = state
         stored = draws.get(_by_row(posterior))
-        if stored is not None and stored.shape == (*state.shape[:2], posterior.term.design.rows):
+        if stored is not None and stored.shape[:3] == (*state.shape[:2], posterior.term.design.rows):
             # A user may have changed it, or the rows may no longer be those that it was computed at.
             rebuilt = posterior.mean_draws(posterior.training).reshape(stored.shape)
             if np.abs(rebuilt - stored.to_numpy()).max() <= 1e-12 * np.abs(rebuilt).max():
@@ -74,7 +74,9 @@ def unpack(packed: xr.DataTree) -> xr.DataTree:
         codes, coefficients = np.split(flat, [term.coding.slots], axis=1)
         filled, used = arrays[f"{name}_filled"].to_numpy(), arrays[f"{name}_used"].to_numpy()
         codes[np.arange(codes.shape[1]) < filled[:, None]] = arrays[f"{name}_codes"].to_numpy()
-        coefficients[np.arange(coefficients.shape[1]) < used[:, None]] = arrays[f"{name}_coefficients"].to_numpy()
+        coefficients[np.arange(coefficients.shape[1]) < used[:, None] * term.outputs] = arrays[
+            f"{name}_coefficients"
+        ].to_numpy()
         pad_states(flat, used, term.coding, term.design.stamp, np.random.default_rng(0))
         posterior = read_posterior(trace, name)
         if by_row := layout.get(_by_row(posterior)):

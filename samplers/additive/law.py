@@ -7,7 +7,8 @@ from scipy.special import gammaln, logsumexp, softmax
 
 from .kernels.jit import Floats, Integers
 from .kernels.pairs import pair_block
-from .kernels.prior import Prior, block_shape, class_chances, may_pair
+from .kernels.prior import Prior, class_chances, free_shape, is_monotone, may_pair
+from .kernels.shapes import RAMPS, draw_blend
 from .kernels.state import Coding, encode, pad_states
 
 
@@ -62,7 +63,13 @@ class ModelLaw:
         """A draw from the prior and the pseudo-priors."""
         blocks, orders, slabs, coefficients = self._draw(rng)
         state = encode(self.prior, blocks, orders, slabs, coefficients)
-        return pad_states(state[None], np.array([len(coefficients)]), Coding.of(self.prior), self.prior.stamp, rng)[0]
+        return pad_states(
+            state[None],
+            np.array([len(coefficients) // self.prior.outputs[0]]),
+            Coding.of(self.prior),
+            self.prior.stamp,
+            rng,
+        )[0]
 
     def _draw_pairs(self, covariates: Integers, rng: np.random.Generator) -> Integers:
         prior = self.prior
@@ -85,7 +92,7 @@ class ModelLaw:
             chances = np.bincount(slabs[:drawn], minlength=len(prior.precision)).astype(float)
             class_chances(prior, chances)
             slabs[drawn] = rng.choice(len(chances), p=chances * (is_pair_class == is_pair))
-        bases, tops = np.array([block_shape(prior, block) for block in blocks], np.int64).reshape(-1, 2).T
+        bases, tops = np.array([free_shape(prior, block) for block in blocks], np.int64).reshape(-1, 2).T
         log_orders = prior.log_order[tops, slabs]
         orders = (log_orders + rng.gumbel(size=log_orders.shape)).argmax(axis=1)
         precision = np.array(
@@ -96,9 +103,16 @@ class ModelLaw:
             ]
         )
         if np.isinf(prior.radius[0]):
-            return blocks, orders, slabs, rng.normal(size=len(precision)) / np.sqrt(precision)
-        sizes = prior.radius[0] * rng.dirichlet(np.ones(len(precision) + 1))[:-1]
-        return blocks, orders, slabs, sizes * rng.choice([-1.0, 1.0], len(sizes))
+            free = (rng.normal(size=(len(precision), prior.outputs[0])) / np.sqrt(precision.reshape(-1, 1))).ravel()
+        else:
+            sizes = prior.radius[0] * rng.dirichlet(np.ones(len(precision) + 1))[:-1]
+            free = sizes * rng.choice([-1.0, 1.0], len(sizes))
+        by_block = np.split(free, np.cumsum(bases + orders - 1) * prior.outputs[0])
+        for index, block in enumerate(blocks.tolist()):
+            if is_monotone(prior, block):
+                draw_blend(blend := np.empty(RAMPS), rng)
+                by_block[index] = np.r_[by_block[index][:-1], abs(by_block[index][-1]) * blend]
+        return blocks, orders, slabs, np.concatenate(by_block)
 
 
 def _draw_index(log_weights: Floats, rng: np.random.Generator) -> int:

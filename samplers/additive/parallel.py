@@ -125,7 +125,7 @@ class Chains:
     def start_again(self, values: Floats, thin: int, count: int) -> None:
         """Treat all the draws so far as warm-up, and let each chain learn from the others' too.
 
-        `values` is the function at the target's rows, as the loss sees it, in some of the draws.
+        `values` is the function by output and row, as the loss sees it, in some of the draws.
         """
         draws, self.thin = self.draws, thin
         for chain in self._chains:

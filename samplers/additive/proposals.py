@@ -5,9 +5,10 @@ from scipy import sparse
 from scipy.special import expit
 
 from .kernels.blocks import evaluate_blocks, leading_blocks
-from .kernels.design import Design, block_widths
+from .kernels.design import BASE, MAX_ORDER, Design
 from .kernels.jit import Floats, Integers, entry
 from .kernels.prior import Prior
+from .kernels.reference import by_reference
 from .kernels.scores import rough_scores, score_scratch
 
 _NEIGHBOURS = 12
@@ -18,32 +19,10 @@ _CORRELATION_CHUNK = 4096
 
 
 @entry
-def _scan(
-    design: Design,
-    prior: Prior,
-    spreads: Floats,
-    residual: Floats,
-    gain: Floats,
-    cost: Floats,
-    scratch: Floats,
-    scores: Floats,
-) -> Floats:
-    best = np.full(len(prior.base), -np.inf)
-    for covariate in range(len(best)):
-        top, extra = prior.max_order[covariate], prior.base[covariate] - 1
-        if top == 0:
-            continue
-        rough_scores(design, covariate, residual, scratch, scores[: extra + top])
-        for function in range(extra + 1):
-            scores[function] /= spreads[covariate]
-        for slab in range(len(gain)):
-            evidence = 0.0
-            for function in range(extra + top):
-                rank = max(function - extra, 0)
-                evidence += gain[slab, rank] * scores[function] ** 2 + cost[slab, rank]
-                if function >= extra:
-                    best[covariate] = max(best[covariate], evidence + prior.log_order[top, slab, rank + 1])
-    return best
+def _scan(design: Design, covariates: Integers, residual: Floats, scratch: Floats, scores: Floats) -> None:
+    for index in range(len(covariates)):
+        width = design.layout[covariates[index], BASE] + design.layout[covariates[index], MAX_ORDER] - 1
+        rough_scores(by_reference(design), covariates[index], residual, scratch, scores[index, :width])
 
 
 def first_order_spreads(design: Design) -> Floats:
@@ -55,17 +34,34 @@ def first_order_spreads(design: Design) -> Floats:
 
 
 def entry_probabilities(
-    design: Design, prior: Prior, spreads: Floats, residual: Floats, information: float, size: int
+    design: Design, prior: Prior, spreads: Floats, residual: Floats, information: Floats, size: int
 ) -> Floats:
     """Roughly, each covariate's probability of being in, were the rest of the model held fixed.
 
-    `residual` is the working likelihood's gradient by row and `information` its total precision. The dictionary is
-    treated as orthonormal but for its `spreads`, and a covariate's evidence as that of its best order and class.
+    `residual` is the working likelihood's gradient by output and row, and `information` its total precision matrix. The
+    dictionary is treated as orthonormal but for its `spreads`, and a covariate's evidence as that of its best order and
+    class.
     """
-    precision = prior.precision[: len(prior.concentration)]
-    gain, cost = 0.5 / (information + precision), 0.5 * np.log(precision / (information + precision))
-    scores = np.empty(block_widths(design.layout).max())
-    evidence = _scan(design, prior, spreads, residual, gain, cost, score_scratch(design), scores)
+    information, directions = np.linalg.eigh(information)
+    residual, scratch = directions.T @ residual, score_scratch(design)
+    precision, evidence = prior.precision[: len(prior.concentration)], np.full(len(prior.base), -np.inf)
+    kinds = (prior.base * len(prior.log_order) + prior.max_order) * 2 + prior.monotone
+    for kind in np.unique(kinds[prior.max_order > 0]):
+        members = np.flatnonzero(kinds == kind)
+        base, top = prior.base[members[0]], prior.max_order[members[0]]
+        ranks, scores = np.maximum(np.arange(1 - base, top), 0), np.empty((len(members), base + top - 1))
+        # The evidence up to each order is a weighted sum of squared scores, plus a constant.
+        is_used = np.arange(base + top - 1)[:, None] < np.arange(base, base + top)
+        weight = np.tile(is_used / (base if prior.monotone[members[0]] else 1), len(precision))
+        log_odds = np.tile(prior.log_order[top, : len(precision), 1 : top + 1].ravel(), (len(members), 1))
+        for along, known in zip(residual, information, strict=True):
+            _scan(design, members, along, scratch, scores)
+            scores[:, :base] /= spreads[members, None]
+            ridge = np.repeat(precision[:, ranks].T, top, axis=1)
+            log_odds += 0.5 * (np.square(scores) @ (weight / (known + ridge)))
+            log_odds -= 0.5 * (weight * np.log1p(known / ridge)).sum(axis=0)
+        # Rounding hides the last bits, which may depend on the number of BLAS threads.
+        evidence[members] = log_odds.max(axis=1).round(4)
     size = min(size, len(prior.log_size) - 3)
     return expit(evidence + prior.log_weight + prior.log_size[size + 1] - prior.log_size[size])
 

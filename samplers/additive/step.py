@@ -12,12 +12,16 @@ from pymc.util import get_random_generator, get_value_vars_from_user_vars
 
 from .chain import DEFAULT_THIN, DEFAULT_TUNE, Chain
 from .kernels.design import Design, with_values
-from .kernels.losses import CALLBACKS, EXTERNAL, Loss
+from .kernels.loss import EXTERNAL, Loss
+from .kernels.losses import CALLBACKS
 from .kernels.novelty import familiar
+from .kernels.state import starting_state
 from .kernels.sweep import STATISTICS, Draws, statistics
 from .likelihood import GraphLikelihood
 from .target import Target
 from .variables import KnownLikelihood, StateRV
+
+_ON_LOG_SCALE = "scale", "shape"
 
 
 class SubspaceCarlinChib(BlockedStep):
@@ -84,7 +88,7 @@ class SubspaceCarlinChib(BlockedStep):
             for variable in variables
             if isinstance(variable.owner.op, StateRV)
         ]
-        left = [value.name for value in self.vars if not any(value.name in term.names for term in self._terms)]
+        left = [value.name for value in self.vars if not any(value.name in term.names.values() for term in self._terms)]
         if left or not self._terms:
             raise ValueError(f"SubspaceCarlinChib samples the states of sparse additive terms, and cannot take {left}.")
         self.subspace, self.thin = np.iinfo(np.int64).max if subspace == "full" else int(subspace), int(thin)
@@ -116,10 +120,9 @@ class _TermStep:
     ) -> None:
         self.op, self.data, self.chain = state.owner.op, [model[name] for name in state.tag.design_names], None
         known = KnownLikelihood.of(state)
-        self.known = known if known and all(variable in assigned for variable in known.variables) else None
-        self.names = [
-            model.rvs_to_values[variable].name for variable in (self.known.variables if self.known else [state])
-        ]
+        self.known = known if known and all(variable in assigned for variable in known.variables.values()) else None
+        variables = self.known.variables if self.known else {"state": state}
+        self.names = {field: model.rvs_to_values[variable].name for field, variable in variables.items()}
         self.carry = state.tag.autocorrelation
         self.graph = None if self.known else GraphLikelihood(model, state, self.carry, compile_kwargs)
         seen = familiar(self._design())
@@ -156,28 +159,27 @@ class _TermStep:
         if graph:
             graph.condition_on(point)
         # PyMC starts every chain at the same empty model. The chain's own random start replaces it.
-        is_default_start = self.chain is None and tune > 0 and not point[self.names[0]][self.op.law.prior.slots :].any()
+        is_first = self.chain is None and tune > 0
+        is_default_start = is_first and np.array_equal(point[self.names["state"]], starting_state(self.op.law.prior))
         if self.chain is None:
             self.chain = self._new_chain(rng, tune, subspace)
         elif graph:
             self.chain.refit_working()
         chain, offset = self.chain, self.chain.target.loss.offset
-        if not is_default_start:
-            state, *scalars = (point[name] for name in self.names)
-            chain.current.state[0] = state
-            if scalars:
-                chain.current.intercept[0] = scalars[0] - offset
-            for field, value in zip((chain.current.scale, chain.current.shape), scalars[1:], strict=False):
-                field[0] = np.exp(value)
+        for field, name in () if is_default_start else self.names.items():
+            value = np.exp(point[name]) if field in _ON_LOG_SCALE else point[name]
+            getattr(chain.current, field)[0] = value - offset if field == "intercept" else value
         if graph:
             CALLBACKS[chain.target.loss.callback] = chain.callback(graph.logp)
         try:
             draw = chain.advance(1, thin)
         finally:
             CALLBACKS.pop(chain.target.loss.callback, None)
-        noise = (np.asarray(np.log(field[0])) for field in (draw.scale, draw.shape)[: max(len(self.names) - 2, 0)])
-        new = draw.state[0], np.asarray(draw.intercept[0] + offset), *noise
-        return point | dict(zip(self.names, new, strict=False)), draw
+        new = {}
+        for field, name in self.names.items():
+            value = np.log(getattr(draw, field)) if field in _ON_LOG_SCALE else getattr(draw, field)
+            new[name] = (value + offset if field == "intercept" else value).reshape(point[name].shape)
+        return point | new, draw
 
 
 pm.step_methods.STEP_METHODS.append(SubspaceCarlinChib)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .kernels.design import Design
 from .kernels.jit import Floats
-from .kernels.losses import Loss
+from .kernels.loss import Loss
 from .kernels.prior import Prior
 from .kernels.search import coarse_lines, search_share
 from .pair_scan import coarse_margins
@@ -24,6 +24,10 @@ class _TargetFields(NamedTuple):
 
 class Target(_TargetFields):
     """A posterior to sample. `unit` is the size that the prior expects of the function."""
+
+    @property
+    def outputs(self) -> int:
+        return int(self.prior.outputs[0])
 
     @cached_property
     def first_order_spreads(self) -> Floats:

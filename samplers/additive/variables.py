@@ -1,6 +1,5 @@
 """The PyTensor side of a term: the state's random variable, and the Ops for its density and for the function."""
 
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -22,11 +21,10 @@ from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.random.variable import shared_rng
 from pytensor.tensor.variable import TensorVariable
 
-from ..caching import cached_njit, source_digest
+from ..caching import source_digest
 from .kernels.design import Design
-from .kernels.jit import KERNELS, Floats
-from .kernels.linking import by_symbol
-from .kernels.losses import Loss
+from .kernels.jit import KERNELS, Floats, deferred_allocating
+from .kernels.loss import Loss
 from .kernels.prior import Prior
 from .kernels.state import Coding, log_density, starting_state, term_values
 from .law import ModelLaw
@@ -36,16 +34,13 @@ class _KernelOp(Op):
     """An Op that applies a compiled function to a state and to the arrays of a record."""
 
     __props__ = ("settings",)
-    kernel: Callable[..., Any]
-    ndim: int
+    kernel: Callable[..., Floats]
 
     def __init__(self, *settings: int) -> None:
         self.settings = tuple(map(int, settings))
 
     def make_node(self, *inputs: Any) -> Apply:
-        return Apply(
-            self, [pt.as_tensor_variable(x) for x in inputs], [pt.tensor(dtype="float64", shape=(None,) * self.ndim)]
-        )
+        return Apply(self, [pt.as_tensor_variable(x) for x in inputs], [pt.dvector()])
 
     def perform(self, node: Apply, inputs: Sequence[Any], output_storage: list[list[Any]]) -> None:
         output_storage[0][0] = _compiled(type(self).kernel)(self.settings, inputs[0], tuple(inputs[1:]))
@@ -55,44 +50,43 @@ class _KernelOp(Op):
 
 
 @cache
-def _compiled(kernel: Callable[..., Any]) -> Callable[..., Any]:
-    return cached_njit(kernel, KERNELS, error_model="numpy")
+def _compiled(kernel: Callable[..., Floats]) -> Callable[..., Floats]:
+    return numba.njit(lambda settings, state, fields: kernel(settings, state, fields))
+
+
+@deferred_allocating
+def _values(settings: tuple, state: Floats, fields: tuple) -> Floats:
+    (slots, classes, has_pairs, with_novelty), design = settings, Design(*fields[1:])
+    covariates = len(design.layout)
+    coding = Coding(slots, classes, covariates, covariates + has_pairs * covariates**2, len(fields[0]))
+    return term_values(state.copy(), design, coding, fields[0].copy(), with_novelty > 0)
 
 
 class TermValues(_KernelOp):
-    """The additive function at each row, from the state and the fields of a `Design`.
+    """The additive function at each row, from the state, a weight for each output, and the fields of a `Design`.
 
     Its settings are the slots, the classes, whether there are pairs, and whether to add what is new to the rows.
     """
 
-    ndim = 1
-
-    @staticmethod
-    def kernel(settings: tuple, state: Floats, fields: tuple) -> Floats:
-        (slots, classes, has_pairs, with_novelty), design = settings, Design(*fields)
-        covariates = len(design.layout)
-        coding = Coding(slots, classes, covariates, covariates + has_pairs * covariates**2)
-        return term_values(state, design, coding, with_novelty > 0)
+    kernel = _values
 
     def infer_shape(self, *arguments: Any) -> list[Any]:
         input_shapes = arguments[-1]
-        return [(input_shapes[1][1],)]
+        return [(input_shapes[2][1],)]
+
+
+@deferred_allocating
+def _density(settings: tuple, state: Floats, fields: tuple) -> Floats:
+    return np.full(1, log_density(state.copy(), Prior(*fields), settings[0]))
 
 
 class _LogDensity(_KernelOp):
-    ndim = 0
-
-    @staticmethod
-    def kernel(settings: tuple, state: Floats, fields: tuple) -> Floats:
-        return np.asarray(log_density(state, Prior(*fields), settings[0]))
+    kernel = _density
 
 
 @register_funcify_default_op_cache_key(_KernelOp)
 def _compile_kernel_op(op: _KernelOp, node: Any, **kwargs: Any) -> tuple[Callable[..., Any], int]:
-    arrays = [numba.types.Array(numba.from_dtype(np.dtype(x.dtype)), x.ndim, "A", readonly=True) for x in node.inputs]
-    types = numba.typeof(op.settings), arrays[0], numba.types.Tuple(arrays[1:])
-    symbol = f"pacbayes_{type(op).__name__}_{zlib.crc32(str(types).encode())}"
-    kernel, settings = by_symbol(_compiled(type(op).kernel), types, symbol), op.settings
+    kernel, settings = type(op).kernel, op.settings
 
     @numba_njit
     def apply(state: Floats, *fields: Any) -> Floats:
@@ -159,7 +153,7 @@ class State(Continuous):
 @_logprob.register(StateRV)
 def _state_logp(op: StateRV, values: Sequence[TensorVariable], *inputs: Any, **kwargs: Any) -> Any:
     prior = op.law.prior
-    return _LogDensity(prior.slots)(values[0], *prior) - op.law.log_normalizer  # pyright: ignore[reportOperatorIssue]
+    return _LogDensity(prior.slots)(values[0], *prior)[0] - op.law.log_normalizer  # pyright: ignore[reportOperatorIssue]
 
 
 @dataclass(eq=False)
@@ -174,20 +168,22 @@ class KnownLikelihood:
         For the data that the model was built on.
     read_loss : callable
         From the design, gives its rows that count and their loss, for the model's data as they are now.
-    variables : list
-        The state and the intercept, then the noise's scale and shape if they are learned.
+    variables : dict
+        Those that it has of the state, the intercept, the scale and the shape, by their names in `Draws`.
     """
 
     model: Model
     factors: list[Any]
     loss: Loss
     read_loss: Callable[[Design], tuple[Design, Loss]]
-    variables: list[TensorVariable]
+    variables: dict[str, TensorVariable]
 
     @staticmethod
     def of(variable: Any) -> KnownLikelihood | None:
         known = getattr(variable.tag, "known_likelihood", None)
         holds = (
-            known and variable in known.variables and known.factors == known.model.basic_RVs + known.model.potentials
+            known
+            and variable in known.variables.values()
+            and known.factors == known.model.basic_RVs + known.model.potentials
         )
         return known if holds else None

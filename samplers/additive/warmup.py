@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .kernels.jit import Floats
-from .kernels.losses import is_quadratic
+from .kernels.loss import is_quadratic
 from .kernels.pairs import parents
 from .kernels.prior import may_pair
 from .kernels.state import Coding, decode
@@ -51,7 +51,7 @@ class Adaptation(NamedTuple):
         The same for some pairs.
     links : sparse (p, p) array
         The covariates that may stand in for each other.
-    centre, spread : (n,) arrays
+    centre, spread : (outputs, n) and (n,) arrays
         The range of f, over which the working likelihood is fitted.
     size, pairs, coefficients, first_order_share : float
         The mean numbers of covariates, pairs and coefficients in the last window, and the share of blocks at order 1.
@@ -89,7 +89,9 @@ def begin(target: Target, tune: int) -> Adaptation:
     covariates, rows = len(target.prior.base), target.design.rows
     ends = sorted(set(np.geomspace(1, tune, _WINDOWS).round().astype(int).tolist())) if tune else []
     zeros, links = np.zeros(covariates), sparse.csr_array((covariates, covariates))
-    return Adaptation(tuple(ends), zeros, zeros, {}, {}, links, np.zeros(rows), np.full(rows, target.unit / 2))
+    return Adaptation(
+        tuple(ends), zeros, zeros, {}, {}, links, np.zeros((target.outputs, rows)), np.full(rows, target.unit / 2)
+    )
 
 
 def update(old: Adaptation, target: Target, working: Working, window: Draws, values: Floats) -> Adaptation:
@@ -101,7 +103,7 @@ def update(old: Adaptation, target: Target, working: Working, window: Draws, val
         new = new._replace(links=find_neighbours(target.design, target.prior, chance))
     if not is_quadratic(target.loss):
         count, mean = len(window.scale), values.mean(axis=0)
-        variance = np.square(values - (mean if count > 1 else old.centre)).mean(axis=0)
+        variance = np.square(values - (mean if count > 1 else old.centre)).mean(axis=(0, 1))
         spread = np.sqrt(0.5 * old.spread**2 + 0.25 * (variance + variance.mean())) + 1e-6 * target.unit
         new = new._replace(centre=old.centre + max(count / (count + 5), 0.7) * (mean - old.centre), spread=spread)
     return _tune_steps(new, window)
@@ -130,15 +132,15 @@ def _scan(old: Adaptation, target: Target, working: Working, scale: float, value
     """Try all covariates, and at times all pairs, against the residual."""
     (design, prior, loss, _), left, new = target, len(old.window_ends), old
     precision = scale**-2 if is_quadratic(loss) else 1.0
-    residual = precision * (working.slope - working.precision * values)
-    residual[:-1] -= loss.carry * residual[1:]
+    residual = precision * working.gradient(values)
+    residual[:, :-1] -= loss.carry * residual[:, 1:]
     if len(prior.optional) and (design.columns.size < _COSTLY_SCAN or left % 2 == 0):
-        information = precision * working.precision.sum() * (1 + loss.carry**2)
+        information = precision * working.precision.sum(axis=2) * (1 + loss.carry**2)
         scanned = entry_probabilities(design, prior, target.first_order_spreads, residual, information, int(old.size))
         new = new._replace(scanned=old.scanned + 0.3 * (scanned - old.scanned))
     if prior.pair_cap and not len(prior.allowed) and left in _PAIRING_WINDOWS:
         active = np.argsort(-old.frequency, kind="stable")[: round(old.size)]
-        found = scan_pairs(design, target.margin_lines, residual, active)
+        found = scan_pairs(design, target.margin_lines, residual[_PAIRING_WINDOWS.index(left) % len(residual)], active)
         kept = {pair: interest / 2 for pair, interest in old.scanned_pairs.items()}
         for pair, interest in found.items():
             if may_pair(prior, *parents(len(prior.base), pair)):
@@ -180,7 +182,11 @@ def proposals(adaptation: Adaptation, target: Target, working: Working, subspace
     cumulative, counts = np.cumsum(chance), np.cumsum(_move_counts(adaptation))
     pair_moves = _FIXED_PAIR_MOVES + _MOVES_PER_PAIR * adaptation.pairs if prior.pair_cap else 0.0
     moves = int(counts[-1] + pair_moves)
-    batch = moves if working.quadratic and np.isinf(prior.radius[0]) else min(adaptation.batch, moves)
+    batch = (
+        moves
+        if working.quadratic and np.isinf(prior.radius[0]) and not prior.monotone.any()
+        else min(adaptation.batch, moves)
+    )
     pairs, pair_chance = _promising_pairs(adaptation, target)
     return Proposals(
         chance=chance,

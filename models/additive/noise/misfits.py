@@ -5,11 +5,13 @@ mislead selection or intervals. It returns its figures then, and otherwise None.
 """
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 from scipy import stats
 
 from ...tables.schema import list_names
+from .drift import Measure, find_drift, hazard_drift, odds_drift
 from .residuals import Residuals
 from .tails import Tails
 
@@ -22,6 +24,7 @@ _LEAST_TAIL_GAIN, _MOST_DEGREES = 6.0, 6.0
 _LEAST_SPREAD_RATIO = 1.4
 _GROUPS = 8
 _MOST_LEVERAGE = 0.6
+_LEAST_DRIFT = 0.1
 
 
 def _outliers(residuals: Residuals) -> str | None:
@@ -84,7 +87,7 @@ def _serial(residuals: Residuals) -> str | None:
 
 def _dispersion(residuals: Residuals) -> str | None:
     # Noise columns can soak up the excess, but then the fit follows each row's own y.
-    slopes = residuals.family.working_residual(residuals.y, residuals.fitted)[1]
+    slopes = residuals.family.working_residual(residuals.y, residuals.fitted, residuals.scale.mean(axis=0), None)[1]
     if np.median(residuals.predictor.var(axis=0) * slopes) > _MOST_LEVERAGE and len(residuals.y) >= FEWEST_ROWS:
         return "The fit follows nearly every row's own y, as it does when y varies more than the family allows."
     variance = float(np.median(np.mean(residuals.scores**2, axis=1)))
@@ -101,7 +104,9 @@ def _extremes(residuals: Residuals) -> str | None:
 
 def _zeros(residuals: Residuals) -> str | None:
     rows, draws = residuals.copies, slice(None, None, 20)
-    law = residuals.family.law(residuals.predictor[draws, rows], residuals.scale[draws, rows], None)
+    law = residuals.family.law(
+        residuals.predictor[draws, rows], residuals.scale[draws, rows], residuals.draws.shape[draws, None]
+    )
     chances, seen = law.pmf(0).mean(axis=0), np.count_nonzero(residuals.y[rows] == 0)
     excess = seen - chances.sum()
     if excess < max(_FIRM_SCORE * np.sqrt(chances @ (1 - chances)) + 1, 0.03 * len(rows)):
@@ -130,6 +135,49 @@ def _calibration(residuals: Residuals) -> str | None:
     return f"Among rows with like predictions, y is off by up to {gap:.2f} standard deviations on average."
 
 
+def _classes(residuals: Residuals) -> str | None:
+    """The same for each class against the others. Most rows say little of a class, so they count by their variance."""
+    family: Any = residuals.family
+    chances = family.chances(residuals.predictor[np.ix_(residuals.scored_draws, residuals.copies)], None)
+    order, is_own = (
+        np.argsort(chances, axis=1, kind="stable"),
+        residuals.y[residuals.copies, None] == np.arange(chances.shape[2]),
+    )
+    starts = np.linspace(0, chances.shape[1], _GROUPS, endpoint=False).astype(int)
+    excess, variance = (
+        np.add.reduceat(np.take_along_axis(values, order, axis=1), starts, axis=1)
+        for values in (is_own - chances, chances * (1 - chances))
+    )
+    scores, gaps = (
+        np.median((excess**2 / (variance + 1)).sum(axis=1), axis=0),
+        np.abs(excess.mean(axis=0)).max(axis=0) * _GROUPS / chances.shape[1],
+    )
+    worst = int(scores.argmax())
+    if gaps[worst] < 0.04 or scores[worst] < stats.chi2.isf(FIRM_CHANCE / len(scores), _GROUPS):
+        return None
+    label = family.labels[worst]
+    return f"Among rows with like predictions, the share of class {label!r} is off by up to {gaps[worst]:.2f}."
+
+
+def _proportional_odds(residuals: Residuals) -> str | None:
+    names = _drifting(residuals, odds_drift)
+    return f"The effect of {names} differs between the lower classes and the higher." if names else None
+
+
+def _proportional_hazards(residuals: Residuals) -> str | None:
+    names = _drifting(residuals, hazard_drift)
+    return f"The hazards are not proportional: the effect of {names} changes with time." if names else None
+
+
+def _drifting(residuals: Residuals, measure: Measure) -> str:
+    positions, scores, sizes = find_drift(residuals, measure)
+    # The likely covariates share half of the chance of a false alarm, and all the others the rest.
+    is_likely = residuals.posterior.inclusion[positions] > 0.5
+    least = stats.norm.isf(FIRM_CHANCE / 4 / np.where(is_likely, is_likely.sum(), np.sum(~is_likely)))
+    found = positions[(np.abs(scores) > least) & (np.abs(sizes) > _LEAST_DRIFT)]
+    return list_names(map(residuals.posterior.name_of, np.unique(found)))
+
+
 _TESTS: dict[str, Callable[[Residuals], str | None]] = {
     "outliers": _outliers,
     "tails": _tails,
@@ -141,6 +189,9 @@ _TESTS: dict[str, Callable[[Residuals], str | None]] = {
     "zeros": _zeros,
     "coverage": _coverage,
     "calibration": _calibration,
+    "classes": _classes,
+    "proportional_odds": _proportional_odds,
+    "proportional_hazards": _proportional_hazards,
 }
 
 

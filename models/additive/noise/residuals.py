@@ -166,16 +166,17 @@ class Residuals:
         order = np.argsort(self.rows)[:_MOST_SCORED]
         if len(order) < 30 or len(self.rows) < np.count_nonzero(self.regression.observed.weight) / 2:
             return None
+        scale, shape = self.scale.mean(axis=0)[order], self.draws.shape.mean(axis=0)
+        y, fitted, raw = self.family.as_number(self.y[order], self.fitted[order], scale, shape)
         if of_y:
-            errors = rankdata(self.y[order])
+            errors = rankdata(y)
         elif self.family.is_location:
             errors = self.raw / self.scale.mean(axis=0) if marginal else self.errors
             reach = 3 * (robust_sd(errors) or errors.std())
             errors = np.clip(errors[order] - np.median(errors), -reach, reach)
         else:
             errors = self._scores(self.scored_draws, order, 0.5).mean(axis=0)
-        raw = self.family.working_residual(self.y, self.fitted)[0]
-        if is_sorted(self.y[order], self.family.inverse_link(self.fitted[order]), raw[order]):
+        if is_sorted(y, fitted, raw):
             return None
         covariates = np.argsort(-self.posterior.inclusion, kind="stable")[:_MOST_SERIES]
         return measure_persistence(errors, evaluate_blocks(self.design, covariates, 1)[:, 0][:, order])

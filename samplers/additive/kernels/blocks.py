@@ -7,6 +7,7 @@ import numpy as np
 from .design import BASE, MARGINS, MAX_ORDER, Design, block_widths, fill_covariate
 from .jit import Floats, Integers, entry, inner
 from .pairs import MOST_DEGREE, PAIR_SCRATCH, fill_margins, fill_pair, pair_shape, parents, signed_margins
+from .reference import by_reference
 
 _CHUNK_VALUES = 2**17
 
@@ -30,18 +31,18 @@ def fill_block(design: Design, block: int, first_row: int, rows: int, values: Fl
 
 
 @entry
-def _fill_blocks(design: Design, blocks: Integers, first_row: int, values: Floats) -> None:
-    scratch = np.empty(PAIR_SCRATCH)
-    for index, block in enumerate(blocks):
-        base, top = design_shape(design.layout, block)
-        fill_block(design, block, first_row, values.shape[2], values[index, : base + top - 1], scratch)
+def _fill_blocks(design: Design, blocks: Integers, first_row: int, values: Floats, scratch: Floats) -> None:
+    for index in range(len(blocks)):
+        base, top = design_shape(design.layout, blocks[index])
+        wanted = values[index, : base + top - 1]
+        fill_block(by_reference(design), blocks[index], first_row, values.shape[2], wanted, scratch)
 
 
 def evaluate_blocks(design: Design, blocks: Integers, functions: int, rows: slice = slice(None)) -> Floats:
     """Some blocks' first functions, as a (blocks, functions, rows) array, with zeros past a block's width."""
     first, last, _ = rows.indices(design.rows)
     values = np.zeros((len(blocks), functions, last - first))
-    _fill_blocks(design, np.ascontiguousarray(blocks, dtype=np.int64), first, values)
+    _fill_blocks(design, np.ascontiguousarray(blocks, dtype=np.int64), first, values, np.empty(PAIR_SCRATCH))
     return values
 
 
@@ -55,10 +56,15 @@ def leading_blocks(design: Design, order: int = 1) -> Iterator[tuple[Integers, F
 
 
 @entry
+def _fill_all_margins(design: Design, covariates: Integers, values: Floats, raw: Floats) -> None:
+    for index in range(len(covariates)):
+        wanted = values[index, : design.layout[covariates[index], MARGINS]]
+        if len(wanted):
+            fill_margins(by_reference(design), covariates[index], 0, values.shape[2], wanted, raw)
+
+
 def evaluate_margins(design: Design, covariates: Integers, count: int, rows: int) -> Floats:
     """Some covariates' first margins at the first rows, as a (covariates, count, rows) array padded with zeros."""
-    values, raw = np.zeros((len(covariates), count, rows)), np.empty((MOST_DEGREE + 1, rows))
-    for index, covariate in enumerate(covariates):
-        if design.layout[covariate, MARGINS]:
-            fill_margins(design, covariate, 0, rows, values[index, : design.layout[covariate, MARGINS]], raw)
+    values = np.zeros((len(covariates), count, rows))
+    _fill_all_margins(design, np.ascontiguousarray(covariates, np.int64), values, np.empty((MOST_DEGREE + 1, rows)))
     return values

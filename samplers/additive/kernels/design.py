@@ -1,20 +1,25 @@
 """The design: a compact record that yields each covariate's block of dictionary values on demand."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .jit import Floats, Integers, inlined, inner
+from .jit import Floats, Integers, deferred, inlined, inner
+from .shapes import fill_ramps, fill_waves
 
 # Columns of Design.layout.
-FORM, BASE, MAX_ORDER, INDICATORS, FIRST_SHARE, LAG, MARGINS, NOVELTY = range(8)
+FORM, BASE, MAX_ORDER, INDICATORS, FIRST_SHARE, LAG, MARGINS, NOVELTY, SHAPE = range(9)
 # Values of the FORM column.
 CURVE, CATEGORY, GIVEN = range(3)
 # Values of the NOVELTY column: what new rows get beyond the dictionary's own values. See novelty.py.
 NOTHING, SPREAD, SPREAD_AND_TREND = range(3)
+# Values of the SHAPE column, which only a CURVE has.
+FREE, LINEAR, PERIODIC, MONOTONE = range(4)
 # Columns of Design.mapping.
 LOW, HIGH, MEAN, INVERSE_SD, WARP_CENTRE, WARP_RATE, ORIGIN, STRETCH, INDICATOR_SCALE = range(9)
+# A PERIODIC curve is not warped, and keeps its period here.
+PERIOD = WARP_CENTRE
 # Rows of a covariate's Design.mixing.
 OF_TABLE, OF_LINE, CONSTANT = range(3)
 
@@ -30,13 +35,14 @@ class Design(NamedTuple):
         mixing[j, OF_TABLE, k] * table[k - LAG](position) + mixing[j, OF_LINE, k] * line + mixing[j, CONSTANT, k],
 
     where ``line`` is the clipped, standardised value and ``position`` is its place along the table.
+    A PERIODIC or MONOTONE curve has the functions of shapes.py in place of the table's.
     A GIVEN covariate's block is read from ``columns`` as it stands.
 
     Attributes
     ----------
     columns : (p, n) array, or (p * K, n) for GIVEN covariates
         Numbers, level codes, or NaN for a missing value or an unknown level.
-    layout : (p, 8) integer array
+    layout : (p, 9) integer array
     mapping : (p, 9) array
     mixing : (p, 3, K) array
     table : (K, grid) array
@@ -93,7 +99,7 @@ def position(mapping: Floats, value: float) -> float:
     return min(max((shifted - mapping[ORIGIN]) * mapping[STRETCH], 0.0), 1.0)
 
 
-@inner
+@deferred
 def fill_covariate(design: Design, covariate: int, first_row: int, rows: int, block: Floats) -> None:
     """Write a covariate's first ``len(block)`` functions at `rows` rows into ``block[:, :rows]``."""
     layout, mapping, mixing = design.layout[covariate], design.mapping[covariate], design.mixing[covariate]
@@ -111,6 +117,9 @@ def fill_covariate(design: Design, covariate: int, first_row: int, rows: int, bl
             centred = missing - share if layout[FORM] == CURVE else 0.0 if missing else (values[row] == level) - share
             block[level, row] = centred * mapping[INDICATOR_SCALE]
     curves = block[indicators:]
+    if layout[SHAPE] >= PERIODIC:
+        _fill_shaped(layout[SHAPE], mapping, mixing, values, curves)
+        return
     is_line = len(curves) > 0 and mixing[OF_TABLE, 0] == 0
     if len(curves) > is_line:
         for row in range(rows):
@@ -120,6 +129,24 @@ def fill_covariate(design: Design, covariate: int, first_row: int, rows: int, bl
         for row in range(rows):
             line = mixing[OF_LINE, 0] * _line(mapping, values[row]) + mixing[CONSTANT, 0]
             curves[0, row] = 0.0 if math.isnan(values[row]) else line
+
+
+@inlined
+def phase(mapping: Floats, value: Any) -> Any:
+    """A PERIODIC covariate's place in its cycle, from 0 to 1."""
+    return value % mapping[PERIOD] / mapping[PERIOD]
+
+
+@deferred
+def _fill_shaped(shape: int, mapping: Floats, mixing: Floats, values: Floats, curves: Floats) -> None:
+    for row in range(len(values)):
+        if shape == PERIODIC:
+            fill_waves(phase(mapping, values[row]), curves, row)
+        else:
+            fill_ramps(position(mapping, values[row]), curves, row)
+        for function in range(len(curves)):
+            curve = mixing[OF_TABLE, function] * curves[function, row] + mixing[CONSTANT, function]
+            curves[function, row] = 0.0 if math.isnan(values[row]) else curve
 
 
 @inner

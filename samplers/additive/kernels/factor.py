@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .design import Design
-from .jit import Floats, Integers, add_multiple, copy_into, dot, inlined, inner
-from .products import COLUMNS, START, Products, place_gram, place_scores
+from .jit import Floats, Integers, deferred, inlined, inner
+from .lanes import LANES, load, repeat, store
+from .vectors import add_multiple, copy_into, dot
 
 INTERCEPT = -1
 
@@ -18,7 +18,7 @@ class Active(NamedTuple):
     Attributes
     ----------
     length : (1,) array
-        The number of blocks. An intercept, if there is one, has place 0.
+        The number of blocks. An intercept, if there is one, has place 0 and a coefficient for each output.
     block, order, slab, start : arrays by place in the model
         ``start[length]`` is the number of coefficients.
     factor : upper triangular R
@@ -60,18 +60,22 @@ class Candidate(NamedTuple):
     evidence: Floats
 
 
+def _stride(length: int) -> int:
+    """An odd number of cache lines, so that successive rows do not compete for the same places in the cache."""
+    return 8 * (-(-length // 8) | 1)
+
+
 def allocate_active(blocks: int, coefficients: int) -> Active:
     block, order, slab, start = np.zeros((4, blocks + 1), np.int64)
     mean, whitened = np.zeros((2, coefficients))
-    return Active(
-        np.zeros(1, np.int64), block, order, slab, start, np.zeros((coefficients, coefficients)), mean, whitened
-    )
+    factor = np.zeros((coefficients, _stride(coefficients)))
+    return Active(np.zeros(1, np.int64), block, order, slab, start, factor, mean, whitened)
 
 
 def allocate_candidate(width: int, coefficients: int) -> Candidate:
     score, ridge, inverse, mean, evidence = np.zeros((5, width))
     schur, factor = np.zeros((2, width, width))
-    return Candidate(np.zeros((width, coefficients)), schur, score, ridge, factor, inverse, mean, evidence)
+    return Candidate(np.zeros((width, _stride(coefficients))), schur, score, ridge, factor, inverse, mean, evidence)
 
 
 @inlined
@@ -88,79 +92,45 @@ def place_of(active: Active, block: int) -> int:
     return -1
 
 
-@inner
+@deferred
 def copy_active(target: Active, source: Active) -> None:
     length, size = source.length[0], dimension(source)
     target.length[0] = length
     for place in range(length + 1):
         target.block[place], target.order[place] = source.block[place], source.order[place]
         target.slab[place], target.start[place] = source.slab[place], source.start[place]
+    copy_into(target.mean[:size], source.mean)
+    copy_into(target.whitened[:size], source.whitened)
     for row in range(size):
-        target.mean[row], target.whitened[row] = source.mean[row], source.whitened[row]
-        copy_into(target.factor[row, row:size], source.factor[row, row:size])
+        copy_into(target.factor[row, row:size], source.factor[row, row:])
 
 
-@inner
+@deferred
 def solve_transposed(active: Active, first: int, vectors: Floats) -> None:
     """Replace each row v of `vectors`, which is zero before `first`, by R⁻ᵀv."""
     size, factor = dimension(active), active.factor
+    stride, step = factor.shape[1], vectors.shape[1]
     # Four rows at a time, so that the long loop reads and writes each entry a quarter as often.
     for top in range(first, size, 4):
         end = min(top + 4, size)
         for row in range(np.uint64(top), np.uint64(end)):
             inverse = 1 / factor[row, row]
-            for index in range(len(vectors)):
+            for index in range(np.uint64(len(vectors))):
                 entry = vectors[index, row]
                 for above in range(np.uint64(top), row):
                     entry -= vectors[index, above] * factor[above, row]
                 vectors[index, row] = entry * inverse
-        if end < size:
-            rows = factor[top, end:], factor[top + 1, end:], factor[top + 2, end:], factor[top + 3, end:]
+        for start in range(end, size, LANES):
+            at, stop = top * stride + start, top * stride + size
+            a, b = load(factor, at, stop), load(factor, at + stride, stop + stride)
+            c, d = load(factor, at + 2 * stride, stop + 2 * stride), load(factor, at + 3 * stride, stop + 3 * stride)
             for index in range(len(vectors)):
-                a, b, c, d = (
-                    vectors[index, top],
-                    vectors[index, top + 1],
-                    vectors[index, top + 2],
-                    vectors[index, top + 3],
-                )
-                rest = vectors[index, end:size]
-                for i in range(len(rest)):
-                    rest[i] -= a * rows[0][i] + b * rows[1][i] + c * rows[2][i] + d * rows[3][i]
+                solved, at, stop = vectors[index, top:], index * step + start, index * step + size
+                known = repeat(solved[0]) * a + repeat(solved[1]) * b + repeat(solved[2]) * c + repeat(solved[3]) * d
+                store(vectors, at, stop, load(vectors, at, stop) - known)
 
 
-@inner
-def project(
-    candidate: Candidate,
-    active: Active,
-    products: Products,
-    design: Design,
-    precision: float,
-    block: int,
-    width: int,
-) -> None:
-    """Make a block's first `width` functions the candidate. `precision` multiplies the working likelihood."""
-    size, length = dimension(active), active.length[0]
-    gram, cross, schur = products.gram, candidate.cross, candidate.schur
-    for place in range(length + 1):
-        own = place == length
-        other = block if own else active.block[place]
-        count = width if own else active.start[place + 1] - active.start[place]
-        entry = products.entries[place_gram(products, design, block, width, other, count)]
-        target, first = (schur, np.uint64(0)) if own else (cross, np.uint64(active.start[place]))
-        start, step = np.uint64(entry[START]), np.uint64(entry[COLUMNS])
-        for partner in range(np.uint64(count)):
-            for function in range(np.uint64(width)):
-                target[function, first + partner] = precision * gram[start + function * step + partner]
-    solve_transposed(active, 0, cross[:width])
-    scores = products.scores[place_scores(products, design, block, width) :]
-    for function in range(width):
-        projected = cross[function, :size]
-        candidate.score[function] = precision * scores[function] - dot(projected, active.mean)
-        for earlier in range(function + 1):
-            schur[function, earlier] -= dot(projected, cross[earlier])
-
-
-@inner
+@deferred
 def factorize(candidate: Candidate, width: int) -> None:
     """One Cholesky factorisation gives the evidence for every order of the candidate."""
     factor, inverse, evidence = candidate.factor, candidate.inverse, 0.0
@@ -185,7 +155,7 @@ def factorize(candidate: Candidate, width: int) -> None:
         candidate.evidence[row] = evidence
 
 
-@inner
+@deferred
 def append(
     active: Active, candidate: Candidate, block: int, order: int, slab: int, width: int, rng: np.random.Generator
 ) -> None:
@@ -203,7 +173,7 @@ def append(
     active.length[0] += 1
 
 
-@inner
+@deferred
 def remove(active: Active, place: int) -> None:
     """Drop a block, and restore the triangle by Givens rotations. It undoes `append`, coefficients included."""
     first, width = active.start[place], active.start[place + 1] - active.start[place]
@@ -219,8 +189,9 @@ def remove(active: Active, place: int) -> None:
             inverse = 1 / math.sqrt(upper[0] ** 2 + lower[0] ** 2)
             cosine, sine = upper[0] * inverse, lower[0] * inverse
             _rotate(upper, lower, cosine, sine)
-            _rotate(active.mean[column : column + 1], active.mean[row:], cosine, sine)
-            _rotate(active.whitened[column : column + 1], active.whitened[row:], cosine, sine)
+            for vector in (active.mean, active.whitened):
+                above, below = vector[column], vector[row]
+                vector[column], vector[row] = cosine * above + sine * below, cosine * below - sine * above
     active.length[0] -= 1
     for later in range(place, active.length[0]):
         active.block[later], active.order[later] = active.block[later + 1], active.order[later + 1]
@@ -229,8 +200,11 @@ def remove(active: Active, place: int) -> None:
 
 @inlined
 def _rotate(upper: Floats, lower: Floats, cosine: float, sine: float) -> None:
-    for i in range(len(upper)):
-        upper[i], lower[i] = cosine * upper[i] + sine * lower[i], cosine * lower[i] - sine * upper[i]
+    cosines, sines, stop = repeat(cosine), repeat(sine), len(upper)
+    for start in range(0, stop, LANES):
+        above, below = load(upper, start, stop), load(lower, start, stop)
+        store(upper, start, stop, cosines * above + sines * below)
+        store(lower, start, stop, cosines * below - sines * above)
 
 
 @inner
@@ -259,7 +233,7 @@ def block_evidence(active: Active, place: int, candidate: Candidate) -> float:
     return evidence
 
 
-@inner
+@deferred
 def solve_coefficients(active: Active, whitened: Floats, coefficients: Floats) -> None:
     size = dimension(active)
     for row in range(size - 1, -1, -1):

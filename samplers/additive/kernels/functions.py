@@ -4,26 +4,27 @@ import numpy as np
 
 from .blocks import fill_block
 from .design import Design
-from .jit import Floats, add_multiple, entry
+from .jit import Floats, entry
 from .novelty import add_novelty, find_novelty, may_be_new
 from .pairs import PAIR_SCRATCH
+from .reference import by_reference
 from .state import Blocks
+from .vectors import add_combination
 
 _CHUNK = 256
 
 
 @entry
-def _accumulate(design: Design, blocks: Blocks, states: Floats, first_row: int, values: Floats) -> None:
-    functions, scratch = np.empty((blocks.width.max(), _CHUNK)), np.empty(PAIR_SCRATCH)
+def _accumulate(
+    design: Design, blocks: Blocks, states: Floats, first_row: int, values: Floats, functions: Floats, scratch: Floats
+) -> None:
     for first in range(0, values.shape[1], _CHUNK):
         rows = min(_CHUNK, values.shape[1] - first)
         for index in range(len(blocks.draw)):
-            block, draw = blocks.block[index], blocks.draw[index]
+            block, draw, width = blocks.block[index], blocks.draw[index], blocks.width[index]
             if index == 0 or block != blocks.block[index - 1]:
-                fill_block(design, block, first_row + first, rows, functions[: blocks.width[index]], scratch)
-            for function in range(blocks.width[index]):
-                coefficient = states[draw, blocks.start[index] + function]
-                add_multiple(values[draw, first : first + rows], coefficient, functions[function])
+                fill_block(by_reference(design), block, first_row + first, rows, functions[:width], scratch)
+            add_combination(values[draw, first : first + rows], states[draw, blocks.start[index] :], functions[:width])
 
 
 @entry
@@ -52,7 +53,8 @@ def function_draws(
     first, last, _ = rows.indices(design.rows)
     values = np.zeros((len(states), last - first))
     if len(blocks.draw):
-        _accumulate(design, blocks, states, first, values)
+        functions = np.empty((blocks.width.max(), _CHUNK))
+        _accumulate(design, blocks, states, first, values, functions, np.empty(PAIR_SCRATCH))
     if novelty and may_be_new(design, blocks.block, rows):
         _accumulate_novelty(design, blocks, states, first, False, values)
     return values

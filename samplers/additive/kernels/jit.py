@@ -1,17 +1,19 @@
-"""How the kernels are compiled, and the vector loops that they stand on."""
+"""How the kernels are compiled."""
 
+import gc
+import inspect
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
+import numba
 import numpy as np
 from numba.core import event
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from ...caching import cached_njit
-from .linking import LinkOnlyCompiler
+from .linking import LinkOnlyCompiler, link_into_callers, link_on_first_call
 
 # Under PyMC's logger, so that it shows and is silenced along with PyMC's own messages.
 logger = logging.getLogger("pymc.pacbayes")
@@ -21,24 +23,39 @@ KERNELS = Path(__file__).parent
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
 
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_LINKED: dict[str, Any] = _OPTIONS | {"pipeline_class": LinkOnlyCompiler}
-# Inner functions allocate nothing, so they can do without reference counts, which would cost more than their work.
-_INNER: dict[str, Any] = _LINKED | {"_nrt": False}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "fastmath": {"contract"},
+    "forceinline": False,
+    "_nrt": True,
+}
+# Most kernels allocate nothing, so they can do without reference counts, which would cost more than their work.
+_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
+_RESULTS = {float: numba.float64, int: numba.int64, bool: numba.boolean, None: numba.none, Floats: numba.float64[::1]}
 
 
-class _CompileNotice(event.Listener):
-    """Says why a first fit is slow. numba sends the event only when its disk cache has no entry."""
+class _Compiling(event.Listener):
+    """Says why a first fit is slow, and shortens the wait. numba sends the event only if its disk cache misses."""
+
+    paused_for: Any = None
 
     def on_start(self, event: Any) -> None:
-        if event.data["dispatcher"].py_func.__name__ == "run_sweeps":
-            logger.info("pacbayes is compiling its sampler. This takes about half a minute, once per installation.")
+        function = event.data["dispatcher"].py_func
+        if function.__name__ == "run_sweeps":
+            logger.info("pacbayes is compiling its sampler. This takes about 15 seconds, once per installation.")
+        # The compiler makes millions of objects, and each full collection would walk all of PyMC's too.
+        if gc.isenabled() and str(function.__module__).startswith("pacbayes."):
+            gc.disable()
+            self.paused_for = function
 
     def on_end(self, event: Any) -> None:
-        pass
+        if event.data["dispatcher"].py_func is self.paused_for:
+            self.paused_for = None
+            gc.enable()
 
 
-event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _Compiling())
 
 
 def entry[F: Callable[..., Any]](function: F) -> F:
@@ -46,75 +63,41 @@ def entry[F: Callable[..., Any]](function: F) -> F:
     return cached_njit(function, KERNELS, nogil=True, **_OPTIONS)
 
 
+def _linked[F: Callable[..., Any]](function: F, **options: Any) -> F:
+    link_into_callers(function, numba.njit(pipeline_class=LinkOnlyCompiler, **_INNER | options)(function))
+    return function
+
+
 def inner[F: Callable[..., Any]](function: F) -> F:
     """Compile a function into the compiled functions that call it."""
-    return cast(F, register_jitable(fastmath={"contract"}, **_INNER)(function))
+    return _linked(function)
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """Like `inner`, for a function so small that a call would cost more than its body."""
-    return cast(F, register_jitable(fastmath={"contract"}, forceinline=True, **_INNER)(function))
+    return _linked(function, forceinline=True)
 
 
 def allocating[F: Callable[..., Any]](function: F) -> F:
     """Like `inner`, for a function that makes arrays."""
-    return cast(F, register_jitable(**_LINKED)(function))
+    return _linked(function, _nrt=True)
 
 
-_summed = register_jitable(fastmath={"contract", "reassoc"}, forceinline=True, **_INNER)
+def deferred[F: Callable[..., Any]](function: F, **options: Any) -> F:
+    """Compile a function apart from its callers, when one of them first reaches it. It is cached on disk.
+
+    It suits one that has several callers, or that only some fits need. Its result must be annotated.
+    """
+    result = _RESULTS[inspect.get_annotations(function)["return"]]
+    link_on_first_call(function, cached_njit(function, KERNELS, **_INNER | options), result)
+    return function
 
 
-@_summed
-def dot(left: Floats, right: Floats) -> float:
-    result = 0.0
-    for i in range(len(left)):
-        result += left[i] * right[i]
-    return result
+def deferred_sum[F: Callable[..., Any]](function: F) -> F:
+    """Like `deferred`, for a sum over the rows, which may be taken in any order."""
+    return deferred(function, fastmath={"contract", "reassoc", "nsz"})
 
 
-@_summed
-def weighted_dot(weight: Floats, left: Floats, right: Floats) -> float:
-    result = 0.0
-    for i in range(len(weight)):
-        result += weight[i] * left[i] * right[i]
-    return result
-
-
-@_summed
-def total(values: NDArray[Any]) -> float:
-    result = 0.0
-    for i in range(len(values)):
-        result += values[i]
-    return result
-
-
-@inlined
-def add_multiple(target: NDArray[Any], factor: Any, source: NDArray[Any]) -> None:
-    for i in range(len(target)):
-        target[i] += factor * source[i]
-
-
-@inlined
-def copy_into(target: NDArray[Any], source: NDArray[Any]) -> None:
-    for i in range(len(target)):
-        target[i] = source[i]
-
-
-@inlined
-def count_up_to(ordered: NDArray[Any], value: Any) -> int:
-    """How many of some sorted values are at most `value`."""
-    low, high = 0, len(ordered)
-    while low < high:
-        middle = (low + high) // 2
-        if ordered[middle] <= value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@inlined
-def find_sorted(ordered: NDArray[Any], value: Any) -> int:
-    """A value's place among some sorted ones, or -1."""
-    place = count_up_to(ordered, value) - 1
-    return place if place >= 0 and ordered[place] == value else -1
+def deferred_allocating[F: Callable[..., Any]](function: F) -> F:
+    """Like `deferred`, for a function that makes arrays."""
+    return deferred(function, _nrt=True)

@@ -1,18 +1,30 @@
-"""Optimise each piece of compiled code once.
+"""Compile each piece of code once, and only when a fit first runs it.
 
-numba optimises every function together with all that it calls, and generates machine code for the lot. The sampler's
-calls go ten levels deep, so that would be done to most of it ten times, and again in every PyTensor graph.
+numba optimises every function together with all that it calls, and compiles it again for each caller whose options
+differ. The sampler's calls go ten levels deep, and most fits need only some of its branches.
 """
 
+import ctypes
+import pickle
+import zlib
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-from llvmlite import binding
-from numba.core import cgutils, codegen, compiler
-from numba.extending import intrinsic
+from llvmlite import binding, ir
+from numba.core import cgutils, codegen, compiler, types
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
+
+_DEFERRED: dict[str, Any] = {}
+_INTERRUPTED, _FAILED = range(2)
+_ERRORS = {_INTERRUPTED: [KeyboardInterrupt], _FAILED: [RuntimeError, "A kernel failed to compile, as shown above."]}
 
 
 class _LinkOnly(codegen.JITCodeLibrary):
+    def _optimize_functions(self, ll_module: Any) -> None:
+        ll_module.data_layout = self._codegen._data_layout
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -37,24 +49,80 @@ class LinkOnlyCompiler(compiler.Compiler):
         super().__init__(typing_context, target_context, _LinkOnly(target_context.codegen(), "inner"), *arguments)
 
 
-def by_symbol(dispatcher: Any, argument_types: tuple[Any, ...], symbol: str) -> Any:
-    """Compile a function, and return a stand-in through which compiled code calls it without taking in a copy.
+def _compiled(dispatcher: Any, arguments: tuple[Any, ...], result: Any = None) -> Any:
+    dispatcher.compile(arguments if result is None else result(*arguments))
+    return dispatcher.overloads[arguments]
 
-    A caller may be cached on disk, as long as each process has run this before it loads that caller.
-    """
-    dispatcher.compile(argument_types)
-    compiled = dispatcher.overloads[argument_types]
-    binding.add_symbol(symbol, compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
-    result_type = compiled.signature.return_type
+
+def _make_callable(function: Any, result_for: Callable[[tuple[Any, ...]], Any], call: Callable[..., Any]) -> None:
+    """Let compiled code call a Python function, which stays as it is."""
+
+    class Template(AbstractTemplate):
+        key = function
+
+        def generic(self, given: Any, keywords: Any) -> Any:
+            arguments = tuple(map(types.unliteral, given))
+            return result_for(arguments)(*arguments)
+
+    infer_global(function, types.Function(Template))
+    lower_builtin(function, types.VarArg(types.Any))(call)
+
+
+def link_into_callers(function: Any, dispatcher: Any) -> None:
+    """Each compiled caller of `function` takes in a copy of what `dispatcher` compiles."""
 
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        convention = context.call_conv
-        function = cgutils.get_or_insert_function(
-            builder.module, convention.get_function_type(result_type, argument_types), symbol
-        )
-        status, result = convention.call_function(builder, function, result_type, argument_types, arguments)
+        compiled = _compiled(dispatcher, signature.args)
+        context.add_linking_libs([compiled.library])
+        return context.call_internal(builder, compiled.fndesc, signature, arguments)
+
+    _make_callable(function, lambda arguments: _compiled(dispatcher, arguments).signature.return_type, call)
+
+
+@ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.POINTER(ctypes.c_ssize_t))
+def _address_of(request: int, length: int, address: Any) -> None:
+    """Compile a deferred function, or load it. No exception can pass through the machine code that asks."""
+    try:
+        name, arguments, result = pickle.loads(ctypes.string_at(request, length))
+        compiled = _compiled(_DEFERRED[name], arguments, result)
+        address[0] = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    except KeyboardInterrupt:
+        address[0] = _INTERRUPTED
+    except Exception:
+        address[0] = _FAILED
+        raise
+
+
+binding.add_symbol("pacbayes_address_of", ctypes.cast(_address_of, ctypes.c_void_p).value)
+
+
+def link_on_first_call(function: Any, dispatcher: Any, result: Any) -> None:
+    """Compiled callers hold only a slot for the address of `function`, which the first call that they make fills."""
+    name = f"{function.__module__}.{function.__name__}"
+    _DEFERRED[name] = dispatcher
+
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        module, convention, pointer = builder.module, context.call_conv, cgutils.voidptr_t
+        request = pickle.dumps((name, signature.args, result))
+        slot_name = f"{name}.{zlib.crc32(str(signature).encode())}"
+        if slot_name not in module.globals:
+            slot = cgutils.add_global_variable(module, pointer, slot_name)
+            slot.linkage, slot.initializer = "linkonce_odr", pointer(None)
+        slot = module.globals[slot_name]
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(slot))):
+            text = cgutils.global_constant(module, f"{slot_name}.request", cgutils.make_bytearray(request))
+            address = cgutils.alloca_once_value(builder, cgutils.intp_t(_INTERRUPTED))
+            given = builder.bitcast(text, pointer), cgutils.intp_t(len(request)), address
+            finder_type = ir.FunctionType(ir.VoidType(), [argument.type for argument in given])
+            builder.call(cgutils.get_or_insert_function(module, finder_type, "pacbayes_address_of"), given)
+            for sign, (error, *message) in _ERRORS.items():
+                with cgutils.if_unlikely(builder, builder.icmp_signed("==", builder.load(address), cgutils.intp_t(sign))):
+                    convention.return_user_exc(builder, error, tuple(message))
+            builder.store(builder.inttoptr(builder.load(address), pointer), slot)
+        callee = builder.bitcast(builder.load(slot), convention.get_function_type(result, signature.args).as_pointer())
+        status, value = convention.call_function(builder, callee, result, signature.args, arguments)
         with cgutils.if_unlikely(builder, status.is_error):
             convention.return_status_propagate(builder, status)
-        return result
+        return value
 
-    return intrinsic(lambda typing_context, settings, state, fields: (compiled.signature, call))
+    _make_callable(function, lambda arguments: result, call)

@@ -121,7 +121,7 @@ def replace(work: Workspace, proposals: Proposals, reach: int, swap: bool, rng: 
     remove(active, place)
     if searches:
         partner = search_lines(work, proposals, block, rng)
-        hastings = work.line_odds[block] / work.line_odds[partner]
+        hastings = work.line_odds[0, block] / work.line_odds[0, partner]
     arriving = weigh_block(work, partner, reach, rng)
     if partner == block:
         enter(work, block, arriving.order, arriving.slab, True, rng)

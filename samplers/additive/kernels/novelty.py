@@ -25,8 +25,10 @@ from .design import (
     Design,
     fill_covariate,
 )
-from .jit import Floats, Integers, add_multiple, allocating, dot, inlined, inner, total
+from .jit import Floats, Integers, allocating, inlined, inner
 from .pairs import parents
+from .reference import by_reference
+from .vectors import add_combination, dot, total
 
 # Beyond the range, these shares of the draws stay flat and follow the last slope. Both lie inside a 90% interval.
 _FLAT_SHARE, _BOLD_SHARE = 0.1, 0.08
@@ -59,7 +61,7 @@ def find_novelty(design: Design, block: int, width: int, first_row: int, rows: i
         found[count] = row - first_row
         count += is_new
     if count and not is_pair:
-        fill_covariate(Design(design.knots, *design[1:]), block, 0, KNOTS, at_knots)
+        fill_covariate(by_reference(Design(design.knots, *design[1:])), block, 0, KNOTS, at_knots)
     return found[:count], at_knots
 
 
@@ -116,8 +118,7 @@ def add_novelty(
 ) -> None:
     """Add one draw's share to `values`. `novelty` is from `find_novelty`, and the noise is what has mean zero."""
     (rows, at_knots), curve = novelty, np.zeros(KNOTS)
-    for function in range(len(coefficients)):
-        add_multiple(curve, coefficients[function], at_knots[function])
+    add_combination(curve, coefficients, at_knots)
     chance = 0.001 + 0.998 * (abs(math.frexp(coefficients[0])[0]) * 2**26 % 1)
     # A logistic variable, scaled to match a standard normal's 90% range.
     noise = 0.56 * math.log(chance / (1 - chance)) * _spread(design, block, coefficients, curve) if with_noise else 0.0

@@ -3,7 +3,8 @@
 import numpy as np
 
 from .factor import Active
-from .jit import Floats, count_up_to, inlined, inner
+from .jit import Floats, inlined, inner
+from .vectors import count_up_to
 from .workspace import Proposals, Workspace
 
 # What a move returns. A refreshed model is the same model with new coefficients.

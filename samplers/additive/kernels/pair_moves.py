@@ -9,18 +9,19 @@ import math
 import numpy as np
 
 from .factor import copy_active, place_of, remove
-from .jit import find_sorted, inlined, inner
+from .jit import deferred, inlined, inner
 from .neighbourhoods import count_pairs_of, enter, log_odds_of, weigh_block
 from .offers import ACCEPTED, COVARIATE, NOT_OFFERED, PAIR, REJECTED, count_active, offer, pick_active
 from .pairs import pair_block, parents
 from .prior import may_pair
+from .vectors import find_sorted
 from .workspace import Proposals, Workspace
 
 # An add offers two active covariates, a pair from the list of promising ones, or an active covariate with any other.
 _BOTH_ACTIVE, _LISTED, _ONE_ACTIVE = 0.5, 0.4, 0.1
 
 
-@inner
+@deferred
 def _exchange(work: Workspace, leaving: int, arriving: int, reach: int, margin: float, rng: np.random.Generator) -> int:
     """Exchange the first blocks of ``work.leaving`` for those of ``work.arriving``. Covariates precede their pairs.
 
@@ -144,7 +145,7 @@ def swap_pair(work: Workspace, reach: int, rng: np.random.Generator) -> int:
     return _exchange(work, 1, 1, reach, rng.standard_exponential(), rng)
 
 
-@inner
+@deferred
 def swap_with_pairs(
     work: Workspace, covariate: int, partner: int, reach: int, log_hastings: float, rng: np.random.Generator
 ) -> int:

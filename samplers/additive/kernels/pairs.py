@@ -2,7 +2,8 @@
 
 A curve's margins are Legendre polynomials of its position, which is mostly its rank, and "is missing", mixed by
 ``Design.margins`` so that they are orthonormal on the training rows. A category's are the centred indicators of its
-commonest levels. The products come in order of total degree.
+commonest levels. A straight or periodic curve has its line or its harmonics in place of the polynomials, so its shape
+holds at every value of its partner. The products come in order of total degree.
 
 Blocks are numbered: covariate j is block j, and the pair (a, b) with a < b is block ``p + a * p + b``.
 """
@@ -10,8 +11,25 @@ Blocks are numbered: covariate j is block j, and the pair (a, b) with a < b is b
 import math
 from typing import Any
 
-from .design import CATEGORY, FIRST_SHARE, FORM, INDICATOR_SCALE, INDICATORS, KNOTS, MARGINS, Design
-from .jit import Floats, add_multiple, inlined, inner
+from .design import (
+    CATEGORY,
+    FIRST_SHARE,
+    FORM,
+    FREE,
+    INDICATOR_SCALE,
+    INDICATORS,
+    INVERSE_SD,
+    KNOTS,
+    MARGINS,
+    MEAN,
+    PERIODIC,
+    SHAPE,
+    Design,
+    phase,
+)
+from .jit import Floats, deferred, inlined, inner
+from .shapes import fill_waves
+from .vectors import add_multiple, add_product, fill
 
 MOST_DEGREE = 6
 MOST_LEVELS = 16
@@ -61,7 +79,7 @@ def pair_shape(first: int, second: int) -> tuple[int, int]:
     return base, width - base + 1 if width else 0
 
 
-@inner
+@deferred
 def fill_margins(design: Design, covariate: int, first_row: int, rows: int, margins: Floats, raw: Floats) -> None:
     """Write a covariate's first ``len(margins)`` margins into ``margins[:, :rows]``. `raw` is scratch space."""
     layout, knots = design.layout[covariate], design.knots[covariate]
@@ -75,17 +93,29 @@ def fill_margins(design: Design, covariate: int, first_row: int, rows: int, marg
                 centred = scale * ((values[row] == knots[margin]) - share)
                 margins[margin, row] = 0.0 if math.isnan(values[row]) else centred
         return
-    _fill_polynomials(knots, values, raw[: len(margins) + 1])
+    if layout[SHAPE] == FREE:
+        _fill_polynomials(knots, values, raw[: len(margins) + 1])
+    else:
+        _fill_known(layout[SHAPE], design.mapping[covariate], values, raw[1 : len(margins) + 1])
     for margin in range(len(margins)):
         mixing, target = design.margins[covariate, margin], margins[margin, :rows]
-        for row in range(rows):
-            target[row] = mixing[OF_ONE]
+        fill(target, mixing[OF_ONE])
         for degree in range(margin + 1):
             add_multiple(target, mixing[degree], raw[degree + 1])
         # A gap that training never had gets the average.
         at_gap = mixing[OF_MISSING] + mixing[OF_ONE] if layout[INDICATORS] else 0.0
         for row in range(rows):
             target[row] = at_gap if math.isnan(values[row]) else target[row]
+
+
+@deferred
+def _fill_known(shape: int, mapping: Floats, values: Floats, raw: Floats) -> None:
+    for row in range(len(values)):
+        if shape == PERIODIC:
+            fill_waves(phase(mapping, values[row]), raw, row)
+        else:
+            for degree in range(len(raw)):
+                raw[degree, row] = (degree == 0) * 4 * (values[row] - mapping[MEAN]) * mapping[INVERSE_SD]
 
 
 @inner
@@ -108,7 +138,7 @@ def _fill_polynomials(knots: Floats, values: Floats, raw: Floats) -> None:
             raw[degree, row] = of_last * place[row] * raw[degree - 1, row] - of_earlier * raw[degree - 2, row]
 
 
-@inner
+@deferred
 def fill_pair(design: Design, pair: int, first_row: int, rows: int, block: Floats, scratch: Floats) -> None:
     """Write a pair's first ``len(block)`` functions at `rows` rows into ``block[:, :rows]``."""
     first, second = parents(len(design.layout), pair)
@@ -123,7 +153,7 @@ def fill_pair(design: Design, pair: int, first_row: int, rows: int, block: Float
             for i in range(len(left)):
                 for j in range(len(right)):
                     if i * (one > 0) + j * (other > 0) == degree and function < len(block):
-                        target, factor, other_factor = block[function, start : start + count], left[i], right[j]
-                        for row in range(count):
-                            target[row] = factor[row] * other_factor[row]
+                        target = block[function, start : start + count]
+                        fill(target, 0.0)
+                        add_product(target, 1.0, left[i], right[j])
                         function += 1

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Floats, Integers, find_sorted, inlined, inner
+from .jit import Floats, Integers, inlined, inner
 from .pairs import pair_block, pair_shape, parents
+from .shapes import RAMPS
+from .vectors import find_sorted
 
 
 class Prior(NamedTuple):
@@ -40,6 +42,10 @@ class Prior(NamedTuple):
         The log weight of t pairs, whose last entry is -inf, and the log of its running sum.
     stamp : (1,) array
         As in the design.
+    monotone : (p,) integer array
+        Whether the block ends in ramps. Their sum is a half-normal coefficient, and their shares are Dirichlet.
+    outputs : (1,) integer array
+        The predictors that the term has. Each function has a coefficient for each of them, side by side.
     """
 
     base: Integers
@@ -59,6 +65,8 @@ class Prior(NamedTuple):
     log_pairs: Floats
     log_pair_totals: Floats
     stamp: Floats
+    monotone: Integers
+    outputs: Integers
 
     @property
     def slots(self) -> int:
@@ -86,6 +94,18 @@ def block_shape(prior: Prior, block: int) -> tuple[int, int]:
         return prior.base[block], prior.max_order[block]
     first, second = parents(len(prior.base), block)
     return pair_shape(prior.margins[first], prior.margins[second])  # pyright: ignore[reportArgumentType]
+
+
+@inlined
+def is_monotone(prior: Prior, block: int) -> bool:
+    return 0 <= block < len(prior.monotone) and prior.monotone[block] > 0
+
+
+@inner
+def free_shape(prior: Prior, block: int) -> tuple[int, int]:
+    """`block_shape` as the moves see it. To them, a blend of ramps is one function."""
+    base, top = block_shape(prior, block)
+    return base - (RAMPS - 1) * is_monotone(prior, block), top
 
 
 @inlined

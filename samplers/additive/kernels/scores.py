@@ -14,34 +14,43 @@ from .design import (
     MEAN,
     OF_LINE,
     OF_TABLE,
+    PERIODIC,
+    SHAPE,
     Design,
     block_widths,
     fill_covariate,
+    phase,
     position,
 )
-from .jit import Floats, Integers, dot, entry, inner
+from .jit import Floats, Integers, deferred, entry, inner
+from .vectors import dot, fill, total
 
 _CHUNK = 256
 _BINS = 64
 
 
-@inner
-def _sum_by_bin(mapping: Floats, values: Floats, amounts: Floats, sums: Floats) -> None:
+@deferred
+def _sum_by_bin(shape: int, mapping: Floats, values: Floats, amounts: Floats, sums: Floats) -> None:
     """Total `amounts` in even bins along the table."""
     last = len(sums) - 1.0
-    for cell in range(len(sums)):
-        sums[cell] = 0.0
+    fill(sums, 0.0)
     for row in range(len(values)):
         if not math.isnan(values[row]):
-            sums[np.uint32(position(mapping, values[row]) * last + 0.5)] += amounts[row]
+            place = phase(mapping, values[row]) if shape == PERIODIC else position(mapping, values[row])
+            sums[np.uint32(place * last + 0.5)] += amounts[row]
 
 
 @entry
+def _bin_each(design: Design, covariates: Integers, amounts: Floats, sums: Floats) -> None:
+    for index in range(len(covariates)):
+        own = covariates[index]
+        _sum_by_bin(design.layout[own, SHAPE], design.mapping[own], design.columns[own], amounts, sums[index])
+
+
 def binned_sums(design: Design, covariates: Integers, amounts: Floats, bins: int) -> Floats:
-    """The totals of `amounts` in even bins along each curve, as a (covariates, bins) array."""
+    """The totals of `amounts` in even bins along each curve, or around its cycle, as a (covariates, bins) array."""
     sums = np.empty((len(covariates), bins))
-    for index, covariate in enumerate(covariates):
-        _sum_by_bin(design.mapping[covariate], design.columns[covariate], amounts, sums[index])
+    _bin_each(design, covariates, amounts, sums)
     return sums
 
 
@@ -52,20 +61,18 @@ def rough_scores(design: Design, covariate: int, residual: Floats, scratch: Floa
     It only steers proposals, so its error never reaches the draws. `scratch` is from `score_scratch`.
     """
     layout, mapping, mixing = design.layout[covariate], design.mapping[covariate], design.mixing[covariate]
-    for function in range(len(scores)):
-        scores[function] = 0.0
-    if layout[FORM] != CURVE or layout[INDICATORS] > 0:
+    fill(scores, 0.0)
+    if layout[FORM] != CURVE or layout[INDICATORS] > 0 or layout[SHAPE] >= PERIODIC:
         for first in range(0, len(residual), _CHUNK):
             rows = min(_CHUNK, len(residual) - first)
             fill_covariate(design, covariate, first, rows, scratch[: len(scores)])
             for function in range(len(scores)):
                 scores[function] += dot(residual[first : first + rows], scratch[function])
         return
-    binned, values, total = scratch[0, :_BINS], design.columns[covariate], 0.0
-    _sum_by_bin(mapping, values, residual, binned)
-    for cell in range(_BINS):
-        total += binned[cell]
-    along_line = (dot(values, residual) - mapping[MEAN] * total) * mapping[INVERSE_SD]
+    binned, values = scratch[0, :_BINS], design.columns[covariate]
+    _sum_by_bin(layout[SHAPE], mapping, values, residual, binned)
+    overall = total(binned)
+    along_line = (dot(values, residual) - mapping[MEAN] * overall) * mapping[INVERSE_SD]
     # New data may have gaps where the training data had none.
     along_line = 0.0 if math.isnan(along_line) else along_line
     coarse_table = scratch[len(scratch) - len(design.table) :]
@@ -73,7 +80,7 @@ def rough_scores(design: Design, covariate: int, residual: Floats, scratch: Floa
         scores[function] = (
             mixing[OF_TABLE, function] * dot(binned, coarse_table[max(function - layout[LAG], 0)])
             + mixing[OF_LINE, function] * along_line
-            + mixing[CONSTANT, function] * total
+            + mixing[CONSTANT, function] * overall
         )
 
 

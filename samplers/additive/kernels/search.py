@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .blocks import leading_blocks
-from .correction import compute_values
 from .design import Design
 from .factor import solve_coefficients
-from .jit import add_multiple, dot, inner, total
+from .jit import deferred_sum
+from .projection import compute_values
+from .vectors import total
 from .workspace import PRECISION, Proposals, Workspace
 
 # Lines are held as bytes, in these units of their root mean square, so that they stay in the processor's cache.
@@ -41,31 +42,39 @@ def coarse_lines(design: Design) -> NDArray[np.int8]:
     return lines
 
 
-@inner
+@deferred_sum
 def search_lines(work: Workspace, proposals: Proposals, fallback: int, rng: np.random.Generator) -> int:
-    """Draw a covariate from outside the model, roughly by its odds of entering, which stay in ``work.line_odds``.
+    """Draw a covariate from outside the model, roughly by its odds of entering, which stay in ``work.line_odds[0]``.
 
     The odds depend on the model and not on its coefficients.
     """
-    active, products, odds = work.active, work.products, work.line_odds
+    active, odds, scores, line_weight = work.active, work.line_odds[0], work.line_odds[1], proposals.line_weight
     solve_coefficients(active, active.mean, work.coefficients)
     compute_values(work)
-    information = dot(products.root_weight, products.root_weight)
-    unit = math.sqrt(_GAIN * work.scalars[PRECISION] / (2 * information * 2**_SQUARINGS)) / _STEPS
     for covariate in range(len(odds)):
         odds[covariate] = 0
-    for row in range(len(work.values)):
-        residual = products.target[row] - products.root_weight[row] * work.values[row]
-        add_multiple(odds, np.float32(unit * products.root_weight[row] * residual), proposals.lines[row])
+    for output in range(len(work.pulls)):
+        information = total(work.products.weight[output, output])
+        unit = math.sqrt(_GAIN * work.scalars[PRECISION] / (2 * information * 2**_SQUARINGS)) / _STEPS
+        for row in range(len(proposals.lines)):
+            residual, line = np.float32(unit * work.pulls[output, row]), proposals.lines[row]
+            for covariate in range(len(scores)):
+                scores[covariate] += residual * np.float32(line[covariate])
+        for covariate in range(len(odds)):
+            odds[covariate] += scores[covariate] * scores[covariate]
+            scores[covariate] = 0
     for covariate in range(len(odds)):
-        factor = np.float32(1) + min(odds[covariate] * odds[covariate], np.float32(2))
+        factor = np.float32(1) + min(odds[covariate], np.float32(2))
         for _ in range(_SQUARINGS):
             factor *= factor
-        odds[covariate] = factor * proposals.line_weight[covariate]
+        odds[covariate] = factor * line_weight[covariate]
     for block in active.block[: active.length[0]]:
         if 0 <= block < len(odds):
             odds[block] = 0
-    level = rng.random() * total(odds)
+    level = 0.0
+    for covariate in range(len(odds)):
+        level += odds[covariate]
+    level *= rng.random()
     for covariate in range(len(odds)):
         level -= odds[covariate]
         if level < 0:

@@ -5,6 +5,9 @@ It holds `slots` codes, then the coefficients of the filled slots, packed in slo
 what the model does not use has a pseudo-prior, which gives the vector a proper density: the slots are in random order,
 an empty one names a uniform covariate, and spare coefficients are standard normal.
 
+With several outputs, a function's coefficients lie side by side. `Blocks` count functions, so they index the state of
+any one combination of the outputs.
+
 Coefficients mean nothing under another dictionary. So an empty slot, of which there is always one, carries the
 dictionary's stamp as its fractional part.
 """
@@ -17,7 +20,7 @@ import numpy as np
 
 from .blocks import design_shape, fill_block
 from .design import BASE, Design
-from .jit import Floats, Integers, add_multiple, allocating, inlined
+from .jit import Floats, Integers, allocating, inlined
 from .novelty import add_novelty, find_novelty
 from .pairs import PAIR_SCRATCH, parents
 from .prior import (
@@ -25,10 +28,16 @@ from .prior import (
     block_shape,
     class_chances,
     count_possible_pairs,
+    free_shape,
     function_precision,
+    is_monotone,
     log_pair_prior,
     may_pair,
 )
+from .reference import by_reference
+from .shapes import RAMPS, log_blend_density
+from .vectors import add_combination, dot
+from .vectors import total as total_of
 
 _LOG_2PI = math.log(2 * math.pi)
 _CHUNK = 512
@@ -41,10 +50,11 @@ class Coding(NamedTuple):
     classes: int
     covariates: int
     blocks: int
+    outputs: int = 1
 
     @staticmethod
     def of(prior: Prior) -> Coding:
-        return Coding(prior.slots, len(prior.precision), len(prior.base), count_blocks(prior))
+        return Coding(prior.slots, len(prior.precision), len(prior.base), count_blocks(prior), int(prior.outputs[0]))
 
 
 class Blocks(NamedTuple):
@@ -100,23 +110,26 @@ def encode(prior: Prior, blocks: Integers, orders: Integers, slabs: Integers, co
 
 
 def starting_state(prior: Prior, extra: Sequence[int] | Integers = ()) -> Floats:
-    """The forced covariates and any `extra` ones, each at its likeliest class and order, with zero coefficients."""
+    """The forced covariates and any `extra` ones, each at its likeliest class and order, with no effect to speak of."""
     covariates = np.array([*np.flatnonzero(prior.forced), *extra], dtype=np.int64)
     weights = prior.log_order[:, : len(prior.concentration)] + np.log(prior.concentration)[:, None]
     slabs, orders = np.divmod(
         weights.reshape(len(weights), -1).argmax(axis=1)[prior.max_order[covariates]], len(weights)
     )
-    return encode(prior, covariates, orders, slabs, np.zeros(0))
+    # Ramps must have positive coefficients.
+    least = 0.01 * prior.monotone[covariates] * prior.precision[:, 0].max() ** -0.5
+    coefficients = np.repeat(least, (prior.base[covariates] + orders - 1) * prior.outputs[0])
+    return encode(prior, covariates, orders, slabs, coefficients)
 
 
 def pad_states(states: Floats, used: Integers, coding: Coding, stamp: Floats, rng: np.random.Generator) -> Floats:
-    """Draw afresh, in place, all that some states leave unused. `used` counts their coefficients."""
+    """Draw afresh, in place, all that some states leave unused. `used` counts their functions."""
     codes, coefficients = states[:, : coding.slots], states[:, coding.slots :]
     is_filled = codes >= coding.blocks
     filled = codes[is_filled]
     codes[:] = rng.integers(coding.covariates, size=codes.shape) + stamp
     codes[rng.permuted(np.sort(is_filled, axis=1), axis=1)] = filled
-    for spare, first in zip(coefficients, used.tolist(), strict=True):
+    for spare, first in zip(coefficients, (used * coding.outputs).tolist(), strict=True):
         rng.standard_normal(out=spare[first:])
     return states
 
@@ -143,9 +156,9 @@ def _log_model_prior(blocks: Integers, prior: Prior, slots: int) -> float:
 @allocating
 def log_density(state: Floats, prior: Prior, slots: int) -> float:
     """The prior log density of a state, up to `ModelLaw.log_normalizer`."""
-    covariates, classes = len(prior.base), len(prior.precision)
+    covariates, classes, outputs = len(prior.base), len(prior.precision), prior.outputs[0]
     in_class, seen = np.zeros(classes), np.empty(slots, np.int64)
-    size, used, norm, slab_density, total = 0, 0, 0.0, 0.0, 0.0
+    size, used, free, norm, slab_density, total = 0, 0, 0, 0.0, 0.0, 0.0
     for code in state[:slots]:
         if 0 <= code < covariates:
             total -= math.log(covariates)
@@ -153,17 +166,25 @@ def log_density(state: Floats, prior: Prior, slots: int) -> float:
         block, order, slab = read_code(code, count_blocks(prior), classes)
         base, top = block_shape(prior, block)
         is_own_class = (block < covariates) == (slab < len(prior.concentration))
-        fits = 1 <= order <= top and slots + used + base + order - 1 <= len(state)
+        fits = 1 <= order <= top and slots + used + (base + order - 1) * outputs <= len(state)
         if code != math.floor(code) or not fits or not is_own_class or block in seen[:size]:
             return -np.inf
         chances = in_class.copy()
         class_chances(prior, chances)
         total += prior.log_order[top, slab, order] + math.log(chances[slab]) - math.log(slots - size)
-        for function in range(base + order - 1):
-            precision, coefficient = function_precision(prior, base, slab, function), state[slots + used]
+        base = free_shape(prior, block)[0]
+        for index in range((base + order - 1) * outputs):
+            precision, coefficient = function_precision(prior, base, slab, index // outputs), state[slots + used]
+            if is_monotone(prior, block) and index == base - 1:
+                ramps = state[slots + used : slots + used + RAMPS]
+                coefficient, total, used = (
+                    total_of(ramps),
+                    total + math.log(2) + log_blend_density(ramps),
+                    used + RAMPS - 1,
+                )
             slab_density += 0.5 * (math.log(precision) - _LOG_2PI - precision * coefficient**2)
             norm += abs(coefficient)
-            used += 1
+            used, free = used + 1, free + 1
         seen[size] = block
         in_class[slab] += 1
         size += 1
@@ -172,13 +193,13 @@ def log_density(state: Floats, prior: Prior, slots: int) -> float:
         return -np.inf
     for spare in state[slots + used :]:
         total -= 0.5 * (_LOG_2PI + spare**2)
-    total += slab_density if math.isinf(radius) else math.lgamma(used + 1) - used * math.log(2 * radius)
+    total += slab_density if math.isinf(radius) else math.lgamma(free + 1) - free * math.log(2 * radius)
     return total + _log_model_prior(seen[:size], prior, slots)
 
 
 @allocating
-def term_values(state: Floats, design: Design, coding: Coding, with_novelty: bool) -> Floats:
-    """The additive function of one state at the design's rows."""
+def term_values(state: Floats, design: Design, coding: Coding, mix: Floats, with_novelty: bool) -> Floats:
+    """The additive function of one state at the design's rows. `mix` has a weight for each output."""
     for code in state[: coding.slots]:
         if code % 1 != 0 and code % 1 != design.stamp[0]:
             raise ValueError(
@@ -191,15 +212,16 @@ def term_values(state: Floats, design: Design, coding: Coding, with_novelty: boo
         if order == 0:
             continue
         width = design_shape(design.layout, block)[0] + order - 1
-        functions, coefficients = np.empty((width, min(_CHUNK, len(values)))), state[start : start + width]
+        functions, coefficients = np.empty((width, min(_CHUNK, len(values)))), np.empty(width)
+        for function in range(width):
+            coefficients[function] = dot(mix, state[start + function * len(mix) :])
         for first in range(0, len(values), _CHUNK):
             chunk = values[first : first + _CHUNK]
-            fill_block(design, block, first, len(chunk), functions, scratch)
-            for function in range(width):
-                add_multiple(chunk, coefficients[function], functions[function])
+            fill_block(by_reference(design), block, first, len(chunk), functions, scratch)
+            add_combination(chunk, coefficients, functions)
         if with_novelty:
             add_novelty(
                 design, block, coefficients, find_novelty(design, block, width, 0, len(values)), 0, True, values
             )
-        start += width
+        start += width * len(mix)
     return values

@@ -1,22 +1,27 @@
 """One draw of the chain: load the state, move between models, update what is continuous, store the state."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .correction import compute_values, remainder, residual_squares, slice_coefficients, slice_noise, slice_stretch
-from .factor import INTERCEPT, append, copy_active, dimension, factorize, project, solve_coefficients
-from .jit import Floats, Integers, copy_into, dot, entry, inlined, inner
-from .losses import Loss, is_quadratic, may_separate
+from .correction import remainder, slice_coefficients, slice_stretch
+from .factor import INTERCEPT, append, copy_active, dimension, factorize, solve_coefficients
+from .jit import Floats, Integers, entry, inlined, inner
+from .loss import SCALE, SHAPE, Loss, is_quadratic, may_separate
 from .moves import add, delete, replace
 from .neighbourhoods import enter, has_intercept
+from .noise import move_noise
 from .offers import ACCEPTED, NOT_OFFERED, REFRESHED
 from .pair_moves import add_pair, delete_pair, swap_pair
+from .prior import free_shape, is_monotone
 from .products import free_seats
+from .projection import project, unblend
 from .reference import by_reference
+from .reshaping import draw_blends, reshape_curves
+from .shapes import RAMPS
 from .state import count_blocks, read_code, write_code
 from .trajectory import follow_trajectory
+from .vectors import add_multiple, copy_into, dot, fill, total
 from .workspace import (
     ADD,
     DELETE,
@@ -26,8 +31,6 @@ from .workspace import (
     PAIR_SWAP,
     PRECISION,
     REMAINDER,
-    SCALE,
-    SHAPE,
     SWAP,
     Proposals,
     Workspace,
@@ -43,7 +46,11 @@ _PAIR_ADD_SHARE = 0.43
 
 
 class Draws(NamedTuple):
-    """A run of draws. `intercept` is less its prior mean, and `squares` is a Gaussian loss's weighted residual sum."""
+    """A run of draws.
+
+    `intercept` has a column for each output, less its prior mean, and `shape` one for each of the loss's shapes.
+    `squares` is a Gaussian loss's weighted residual sum.
+    """
 
     state: Floats
     intercept: Floats
@@ -53,10 +60,10 @@ class Draws(NamedTuple):
     tally: Integers
 
 
-def allocate_draws(count: int, length: int) -> Draws:
-    intercept, scale, shape, squares = np.zeros((4, count))
+def allocate_draws(count: int, length: int, outputs: int, shapes: int) -> Draws:
+    state, intercept, shape = (np.zeros((count, columns)) for columns in (length, outputs, shapes))
     return Draws(
-        np.zeros((count, length)), intercept, scale, shape, squares, np.zeros((count, 3, len(_TALLIED)), np.int32)
+        state, intercept, np.zeros(count), shape, np.zeros(count), np.zeros((count, 3, len(_TALLIED)), np.int32)
     )
 
 
@@ -70,26 +77,45 @@ def join_draws(runs: list[Draws]) -> Draws:
 
 
 @inner
+def _load_blocks(work: Workspace, state: Floats, monotone: bool, rng: np.random.Generator) -> None:
+    """Enter either the monotone blocks or the others, with their coefficients."""
+    prior, read = work.prior, work.slots
+    for slot in range(work.slots):
+        block, order, slab = read_code(state[slot], count_blocks(prior), len(prior.precision))
+        if order == 0:
+            continue
+        size, width = dimension(work.active), (free_shape(prior, block)[0] + order - 1) * prior.outputs[0]
+        stored = state[read : read + width + (RAMPS - 1) * is_monotone(prior, block)]
+        read += len(stored)
+        if is_monotone(prior, block) != monotone:
+            continue
+        copy_into(work.coefficients[size : size + width], stored)
+        if monotone:
+            work.coefficients[size + width - 1] = amplitude = total(stored[width - 1 :])
+            fill(work.blends[block], 0.0)
+            add_multiple(work.blends[block], 1 / amplitude, stored[width - 1 :])
+        enter(work, block, order, slab, False, rng)
+
+
+@inner
 def _load(work: Workspace, loss: Loss, current: Draws, rng: np.random.Generator) -> None:
     """Factorise the current model afresh, so that rounding errors never outlive a sweep."""
-    active, prior, state, coefficients = work.active, work.prior, current.state[0], work.coefficients
-    work.scalars[SCALE], work.scalars[SHAPE] = current.scale[0], current.shape[0]
+    active, coefficients, outputs = work.active, work.coefficients, len(work.values)
+    work.fit.noise[SCALE], active.length[0] = current.scale[0], 0
+    copy_into(work.fit.noise[SHAPE:], current.shape[0])
     if is_quadratic(loss):
-        work.scalars[PRECISION] = current.scale[0] ** -2
-    active.length[0] = 0
+        work.scalars[PRECISION] = 1 / current.scale[0] ** 2
     if loss.intercept_precision > 0:
-        project(work.candidate, active, work.products, work.design, work.scalars[PRECISION], INTERCEPT, 1)
-        work.candidate.ridge[0] = loss.intercept_precision
-        factorize(work.candidate, 1)
-        append(active, work.candidate, INTERCEPT, 1, 0, 1, rng)
-        coefficients[0] = current.intercept[0]
-    first, slots = dimension(active), len(state) + 1 - len(coefficients)
-    for slot in range(slots):
-        block, order, slab = read_code(state[slot], count_blocks(prior), len(prior.precision))
-        if order > 0:
-            enter(work, block, order, slab, False, rng)
+        project(work, INTERCEPT, outputs)
+        fill(work.candidate.ridge[:outputs], loss.intercept_precision)
+        factorize(work.candidate, outputs)
+        append(active, work.candidate, INTERCEPT, 1, 0, outputs, rng)
+        copy_into(coefficients[:outputs], current.intercept[0])
+    for monotone in range(1 + (len(work.monotone) > 0)):
+        if monotone:
+            draw_blends(work, rng)
+        _load_blocks(work, current.state[0], monotone > 0, rng)
     size = dimension(active)
-    copy_into(coefficients[first:size], state[slots:])
     for row in range(size):
         active.whitened[row] = dot(active.factor[row, row:size], coefficients[row:])
 
@@ -97,14 +123,13 @@ def _load(work: Workspace, loss: Loss, current: Draws, rng: np.random.Generator)
 @inner
 def _store(work: Workspace, current: Draws, pad: bool, rng: np.random.Generator) -> None:
     """Write the state with its slots in random order. Without `pad`, spare coefficients are left as they are."""
-    active, prior, state = work.active, work.prior, current.state[0]
-    slots, first = len(state) + 1 - len(work.coefficients), int(has_intercept(active))
-    places, written = work.before_move.start[:slots], slots
-    for slot in range(slots):
+    active, prior, state, first = work.active, work.prior, current.state[0], 1 if has_intercept(work.active) else 0
+    places, written = work.before_move.start[: work.slots], work.slots
+    for slot in range(work.slots):
         other = int(rng.random() * (slot + 1))
         places[slot] = places[other]
         places[other] = first + slot
-    for slot in range(slots):
+    for slot in range(work.slots):
         place = places[slot]
         if place >= active.length[0]:
             state[slot] = int(rng.random() * len(prior.base)) + prior.stamp[0]
@@ -112,14 +137,13 @@ def _store(work: Workspace, current: Draws, pad: bool, rng: np.random.Generator)
         state[slot] = write_code(
             active.block[place], active.order[place], active.slab[place], count_blocks(prior), len(prior.precision)
         )
-        for index in range(active.start[place], active.start[place + 1]):
-            state[written] = work.coefficients[index]
-            written += 1
-    if pad:
-        for spare in range(written, len(state)):
-            state[spare] = rng.standard_normal()
-    current.intercept[0] = work.coefficients[0] if first else 0.0
-    current.scale[0], current.shape[0] = work.scalars[SCALE], work.scalars[SHAPE]
+        written += unblend(work, place, state[written:])
+    for spare in range(written, len(state) if pad else 0):
+        state[spare] = rng.standard_normal()
+    if first:
+        copy_into(current.intercept[0], work.coefficients)
+    current.scale[0] = work.fit.noise[SCALE]
+    copy_into(current.shape[0], work.fit.noise[SHAPE:])
 
 
 @inner
@@ -180,7 +204,7 @@ def _move_in_batches(
 
 @inlined
 def _is_corrected(work: Workspace, true_likelihood: bool) -> bool:
-    return true_likelihood or work.prior.radius[0] < np.inf
+    return true_likelihood or work.prior.radius[0] < np.inf or len(work.monotone) > 0
 
 
 @inner
@@ -190,7 +214,7 @@ def _move_coefficients(
     active = work.active
     if _is_corrected(work, true_likelihood):
         for _ in range(proposals.slices):
-            slice_coefficients(work, loss, true_likelihood, rng)
+            slice_coefficients(work, loss, true_likelihood, dimension(active), rng)
     else:
         for index in range(dimension(active)):
             active.whitened[index] = active.mean[index] + rng.standard_normal()
@@ -200,17 +224,6 @@ def _move_coefficients(
     if true_likelihood and may_separate(loss):
         slice_stretch(work, loss, rng)
     solve_coefficients(active, active.whitened, work.coefficients)
-
-
-@inner
-def _move_noise(work: Workspace, loss: Loss, current: Draws, with_values: bool, rng: np.random.Generator) -> None:
-    """`with_values` also leaves the function at the rows in ``work.values``."""
-    current.squares[0] = residual_squares(work, loss) if is_quadratic(loss) else math.nan
-    if with_values or (loss.scale_spread > 0 and not is_quadratic(loss)):
-        compute_values(work)
-    if loss.scale_spread > 0:
-        for scalar in range(SCALE, SHAPE + (loss.shape_spread > 0)):
-            slice_noise(work, loss, current.squares[0], scalar, rng)
 
 
 @entry
@@ -229,7 +242,7 @@ def run_sweeps(
     """Advance `current`, a run of one draw, and fill `draws` with every `thin`-th sweep.
 
     With `true_likelihood`, moves are corrected for the gap between the loss and the working likelihood.
-    `values` receives the function at the design's rows, for as many of the last draws as it has room for.
+    `values` receives the function, by output and row, for as many of the last draws as it has room for.
     Without `pad`, the spare coefficients of the draws hold whatever was there before.
     """
     at_work, at_loss, at_proposals = by_reference(work), by_reference(loss), by_reference(proposals)
@@ -238,12 +251,15 @@ def run_sweeps(
         for left in range(thin, 0, -1):
             is_kept = left == 1
             _load(at_work, at_loss, current, rng)
+            if len(work.monotone):
+                reshape_curves(at_work, at_loss, true_likelihood, rng)
             _move_in_batches(at_work, at_loss, at_proposals, true_likelihood, draws.tally[draw], rng)
             _move_coefficients(at_work, at_loss, at_proposals, true_likelihood, draws.tally[draw], rng)
-            _move_noise(at_work, at_loss, current, is_kept & with_values, rng)
+            current.squares[0] = move_noise(at_work, at_loss, is_kept & with_values, rng)
             _store(at_work, current, is_kept & pad, rng)
         copy_into(draws.state[draw], current.state[0])
-        draws.intercept[draw], draws.scale[draw] = current.intercept[0], current.scale[0]
-        draws.shape[draw], draws.squares[draw] = current.shape[0], current.squares[0]
-        if with_values:
-            copy_into(values[draw - len(draws.scale)], work.values)
+        copy_into(draws.intercept[draw], current.intercept[0])
+        copy_into(draws.shape[draw], current.shape[0])
+        draws.scale[draw], draws.squares[draw] = current.scale[0], current.squares[0]
+        for output in range(len(work.values) if with_values else 0):
+            copy_into(values[draw - len(draws.scale), output], work.values[output])

@@ -8,12 +8,14 @@ import math
 
 import numpy as np
 
-from .correction import compute_values, draw_ellipse, remainder
+from .correction import draw_ellipse, remainder
 from .factor import dimension, solve_coefficients, solve_transposed
-from .jit import Floats, add_multiple, copy_into, dot, inner
-from .losses import Loss, fill_slopes
-from .products import place_values
-from .workspace import PRECISION, REMAINDER, SCALE, SHAPE, Workspace
+from .jit import Floats, deferred, inner
+from .loss import Loss
+from .losses import log_fit
+from .projection import compute_values, pull_back
+from .vectors import add_multiple, copy_into
+from .workspace import PRECISION, REMAINDER, Workspace
 
 # A quarter turn would make a Gaussian posterior's draws independent.
 FULL_ANGLE = 0.5 * math.pi
@@ -27,20 +29,14 @@ def step_count(stride: float) -> int:
 
 @inner
 def _kick(work: Workspace, loss: Loss, momentum: Floats, duration: float) -> None:
-    """Push along the remainder's gradient. A ball's part is left out, which only the acceptance rate feels."""
-    active, products, values, slopes = work.active, work.products, work.values, work.slopes
-    root_weight, target, precision = products.root_weight, products.target, work.scalars[PRECISION]
+    """Push along the remainder's gradient. The ball's part is left out, which only the acceptance rate feels."""
+    active, slopes, gradient = work.active, work.fit.slopes, work.candidate.cross[:1]
     solve_coefficients(active, active.whitened, work.coefficients)
     compute_values(work)
-    fill_slopes(loss, values, work.scalars[SCALE], work.scalars[SHAPE], slopes)
-    for row in range(len(slopes)):
-        slopes[row] = slopes[row] / root_weight[row] - precision * (target[row] - root_weight[row] * values[row])
-    gradient = work.candidate.cross[:1]
-    for place in range(active.length[0]):
-        start, width = active.start[place], active.start[place + 1] - active.start[place]
-        first = place_values(products, work.design, active.block[place], width)
-        for function in range(width):
-            gradient[0, start + function] = dot(slopes, products.values[first + function])
+    log_fit(loss, work.values, work.fit, True)
+    for output in range(len(slopes)):
+        add_multiple(slopes[output], -work.scalars[PRECISION], work.pulls[output])
+    pull_back(work, slopes, gradient[0])
     solve_transposed(active, 0, gradient)
     add_multiple(momentum, duration, gradient[0])
 
@@ -57,7 +53,7 @@ def _turn(whitened: Floats, mean: Floats, momentum: Floats, angle: float) -> flo
     return 0.5 * squares
 
 
-@inner
+@deferred
 def follow_trajectory(work: Workspace, loss: Loss, stride: float, rng: np.random.Generator) -> bool:
     """Propose the end of a trajectory whose steps turn by at most `stride`, and say whether it was accepted."""
     size = dimension(work.active)

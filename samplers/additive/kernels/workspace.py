@@ -8,14 +8,16 @@ from numpy.typing import NDArray
 from .design import Design, block_widths
 from .factor import Active, Candidate, allocate_active, allocate_candidate
 from .jit import Floats, Integers
+from .loss import Fit, Loss, allocate_fit
 from .pairs import MOST_PAIR_WIDTH
 from .prior import Prior
 from .products import Products, allocate_products
+from .shapes import RAMPS
 
 MOVES = ("add", "delete", "swap", "adjust", "pair_add", "pair_delete", "pair_swap")
 ADD, DELETE, SWAP, ADJUST, PAIR_ADD, PAIR_DELETE, PAIR_SWAP = range(7)
 # Entries of Workspace.scalars.
-PRECISION, SCALE, SHAPE, REMAINDER, TOTAL_WEIGHT, TARGET_SQUARES = range(6)
+PRECISION, REMAINDER, TARGET_SQUARES = range(3)
 
 
 class Proposals(NamedTuple):
@@ -81,13 +83,20 @@ class Workspace(NamedTuple):
         The candidate's log posterior odds, by slab class and order.
     class_chance : (classes,) array
         The prior chances of the candidate's class, given the others'.
+    chosen : (2,) integer array
+        The order and the class that were drawn for the candidate.
     leaving, arriving : integer arrays
         The blocks of an exchange.
-    values, slopes : (n,) arrays
-        The function at the current coefficients, and the log likelihood's gradient there.
-    line_odds : (p,) array
-        The weights by which the last search drew its covariate.
-    scalars : array indexed by PRECISION, SCALE, SHAPE, REMAINDER, TOTAL_WEIGHT and TARGET_SQUARES
+    monotone, blends : integer array, and (p, RAMPS) array if there are any
+        The monotone covariates, and the shares of their ramps.
+    values, pulls : (outputs, n) arrays
+        The function at the current coefficients, and the working log likelihood's gradient there, over PRECISION.
+    fit : Fit
+    line_odds : (2, p) array
+        The weights by which the last search drew its covariate, and room for its scores.
+    scalars : array indexed by PRECISION, REMAINDER and TARGET_SQUARES
+    slots : int
+        Of a state.
     """
 
     design: Design
@@ -99,36 +108,49 @@ class Workspace(NamedTuple):
     candidate: Candidate
     log_mass: Floats
     class_chance: Floats
+    chosen: Integers
     subspace: Integers
     leaving: Integers
     arriving: Integers
     coefficients: Floats
+    monotone: Integers
+    blends: Floats
     values: Floats
-    slopes: Floats
+    pulls: Floats
+    fit: Fit
     line_odds: NDArray[np.float32]
     scalars: Floats
+    slots: int
 
 
-def allocate_workspace(design: Design, prior: Prior, carry: float) -> Workspace:
+def allocate_workspace(design: Design, prior: Prior, loss: Loss) -> Workspace:
     width = max(int(block_widths(design.layout).max()), MOST_PAIR_WIDTH if prior.pair_cap else 1)
-    coefficients = prior.coefficients + 1
+    outputs, monotone = int(prior.outputs[0]), np.flatnonzero(prior.monotone)
+    coefficients = prior.coefficients + outputs
     active, before_move, before_batch = (allocate_active(prior.slots + 1, coefficients) for _ in range(3))
     return Workspace(
         design=design,
         prior=prior,
-        products=allocate_products(design, coefficients + width, prior.pair_cap > 0, carry),
+        products=allocate_products(
+            design, outputs, coefficients + width + RAMPS * len(monotone), prior.pair_cap > 0, loss.carry
+        ),
         active=active,
         before_move=before_move,
         before_batch=before_batch,
-        candidate=allocate_candidate(width, coefficients),
+        candidate=allocate_candidate(width * outputs, coefficients),
         log_mass=np.zeros(prior.log_order.shape[1:]),
         class_chance=np.zeros(len(prior.precision)),
+        chosen=np.zeros(2, np.int64),
         subspace=np.zeros(len(prior.base), np.int64),
         leaving=np.zeros(prior.pair_cap + 3, np.int64),
         arriving=np.zeros(prior.pair_cap + 3, np.int64),
         coefficients=np.zeros(coefficients),
-        values=np.zeros(design.rows),
-        slopes=np.zeros(design.rows),
-        line_odds=np.zeros(len(prior.base), np.float32),
-        scalars=np.zeros(6),
+        monotone=monotone,
+        blends=np.zeros((len(prior.base) if len(monotone) else 0, RAMPS)),
+        values=np.zeros((outputs, design.rows)),
+        pulls=np.zeros((outputs, design.rows)),
+        fit=allocate_fit(loss, outputs, design.rows),
+        line_odds=np.zeros((2, len(prior.base)), np.float32),
+        scalars=np.zeros(3),
+        slots=prior.slots,
     )
