@@ -89,6 +89,9 @@ class Fitter:
         try:
             (regression, residuals), fit = self.choose(), None
             self._guard_against_dispersion(regression)
+            if regression.family.level and residuals is None:
+                # The pinball loss sees few rows, so chains that start from nothing may never find the curves.
+                residuals = self._pilot(regression.with_noise(family=make_family("gaussian")))
             while True:
                 fit, revised = self._sample(regression, residuals and residuals.posterior, fit)
                 if revised is None:
@@ -117,7 +120,9 @@ class Fitter:
         is_alike = earlier is not None and earlier.term.design.stamp == regression.term.design.stamp
         if earlier and is_alike and not is_quadratic(regression.target.loss):
             draws = earlier.take(np.linspace(0, len(earlier) - 1, schedule.chains).astype(int))
-            starts = list(map(Start, draws.states, _loss_values(regression, draws), strict=True))
+            starts = [
+                _start(regression, *draw) for draw in zip(draws.states, _loss_values(regression, draws), strict=True)
+            ]
         is_dear = (
             earlier is not None
             and earlier.all_blocks.width.sum() * earlier.term.outputs > _MANY_COEFFICIENTS * len(earlier)
@@ -250,6 +255,17 @@ def _posterior(regression: Regression, draws: Draws, chains: int) -> Posterior:
     intercept = (draws.intercept if term.outputs > 1 else draws.intercept[:, 0]) + likelihood.scales.offset
     shape = draws.shape if np.ndim(likelihood.family.shape.value) else draws.shape[:, 0]
     return Posterior(term, likelihood, regression.rows, chains, draws.state, intercept, draws.scale, shape)
+
+
+def _start(regression: Regression, state: Floats, values: Floats) -> Start:
+    """For a quantile, a fit of the mean is shifted to that of its residuals."""
+    loss, level = regression.target.loss, regression.family.level
+    if not level:
+        return Start(state, values)
+    errors = loss.response - loss.baseline - values[0]
+    errors -= (shift := np.quantile(errors, level, weights=loss.weight, method="inverted_cdf"))
+    scale = np.average(errors * (level - (errors < 0)) * loss.root_precision, weights=loss.weight)
+    return Start(state, values + shift, max(float(scale), 2 * loss.scale_floor))
 
 
 def _loss_values(regression: Regression, posterior: Posterior) -> Floats:

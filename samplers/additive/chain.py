@@ -22,10 +22,11 @@ _RECORDED = 50
 
 
 class Start(NamedTuple):
-    """A draw from a similar posterior: its state, and its function by output and row, as the loss sees it."""
+    """A draw from a similar posterior: its state, its function by output and row as the loss sees it, and a scale."""
 
     state: Floats
     values: Floats
+    scale: float | None = None
 
 
 class Chain:
@@ -62,7 +63,7 @@ class Chain:
         self.subspace, self.iteration = min(subspace, len(target.prior.base)), 0
         self.current, self._adaptation = self._random_start(), warmup.begin(target, tune)
         if start:
-            self.current.state[0] = start.state
+            self.current.state[0], self.current.scale[0] = start.state, start.scale or self.current.scale[0]
             self._adaptation = self._adaptation._replace(centre=start.values, spread=self._adaptation.spread / 4)
         self._window: list[Draws] = []
         self._window_values: list[Floats] = []
@@ -181,4 +182,5 @@ class Chain:
         self._adaptation = warmup.update(self._adaptation, self.target, self._working, window, values)
         if not is_quadratic(self.target.loss):
             self.refit_working()
+            self.current.curvature[0] = 1
         self._set_proposals()

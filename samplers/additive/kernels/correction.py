@@ -10,16 +10,18 @@ import numpy as np
 
 from .factor import dimension, solve_coefficients
 from .jit import deferred, inner
-from .loss import Loss
+from .loss import Loss, may_separate
 from .losses import log_fit
 from .neighbourhoods import has_intercept
 from .prior import is_monotone
 from .projection import compute_values
 from .vectors import copy_into, dot
-from .workspace import REMAINDER, Workspace
+from .workspace import CURVATURE, PRECISION, REMAINDER, Workspace
 
 # After this many, a slice's bracket has shrunk to rounding error around the current point.
 MOST_SHRINKS = 100
+# The curvature is lognormal about the matching one, which is drawn toward 1 for a predictor that is near 0.
+_CURVATURE_SPREAD, _LEAST_CURVATURE, _MOST_CURVATURE, _PRIOR_SQUARES = 0.15, 0.02, 4.0, 4.0
 
 
 @deferred
@@ -40,7 +42,33 @@ def remainder(work: Workspace, loss: Loss, true_likelihood: bool) -> float:
     if true_likelihood:
         total -= compute_values(work)
         total += log_fit(loss, work.values, work.fit, False)
+        if may_separate(loss):
+            total -= 0.5 * (math.log(work.scalars[CURVATURE] / _matching_curvature(work)) / _CURVATURE_SPREAD) ** 2
     return total
+
+
+@inner
+def _matching_curvature(work: Workspace) -> float:
+    """The one at which the working likelihood has the true one's slope along the predictor itself."""
+    gap, squares, precision = _PRIOR_SQUARES, _PRIOR_SQUARES, work.scalars[PRECISION]
+    for output in range(len(work.values)):
+        values = work.values[output]
+        linear = precision * dot(values, work.products.slope[output])
+        gap += linear - dot(values, work.fit.slopes[output])
+        squares += (linear - precision * dot(values, work.pulls[output])) / work.scalars[CURVATURE]
+    return min(max(gap / squares, _LEAST_CURVATURE), _MOST_CURVATURE)
+
+
+@deferred
+def draw_curvature(work: Workspace, loss: Loss, rng: np.random.Generator) -> float:
+    """An auxiliary variable that lets the working likelihood follow the chain, and keeps the moves exact.
+
+    The longer the predictor, the surer its rows and the flatter their likelihood. Under one fixed curvature, chains
+    would seldom reach such states, and then stick there.
+    """
+    compute_values(work)
+    log_fit(loss, work.values, work.fit, False)
+    return _matching_curvature(work) * math.exp(_CURVATURE_SPREAD * rng.standard_normal())
 
 
 @inner

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .jit import Floats, Integers, deferred, inlined, inner
+from .jit import Floats, Integers, deferred, deferred_loop, inlined, inner
 from .shapes import fill_ramps, fill_waves
 
 # Columns of Design.layout.
@@ -99,7 +99,7 @@ def position(mapping: Floats, value: float) -> float:
     return min(max((shifted - mapping[ORIGIN]) * mapping[STRETCH], 0.0), 1.0)
 
 
-@deferred
+@deferred_loop
 def fill_covariate(design: Design, covariate: int, first_row: int, rows: int, block: Floats) -> None:
     """Write a covariate's first ``len(block)`` functions at `rows` rows into ``block[:, :rows]``."""
     layout, mapping, mixing = design.layout[covariate], design.mapping[covariate], design.mixing[covariate]

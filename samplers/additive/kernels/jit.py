@@ -13,7 +13,7 @@ from numba.core import event
 from numpy.typing import NDArray
 
 from ...caching import cached_njit
-from .linking import LinkOnlyCompiler, link_into_callers, link_on_first_call
+from .linking import LINK_ONLY, OPTIMIZED_ONCE, VECTORIZED, link_into_callers, link_on_first_call
 
 # Under PyMC's logger, so that it shows and is silenced along with PyMC's own messages.
 logger = logging.getLogger("pymc.pacbayes")
@@ -29,6 +29,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"contract"},
     "forceinline": False,
     "_nrt": True,
+    "pipeline_class": OPTIMIZED_ONCE,
 }
 # Most kernels allocate nothing, so they can do without reference counts, which would cost more than their work.
 _INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
@@ -64,7 +65,7 @@ def entry[F: Callable[..., Any]](function: F) -> F:
 
 
 def _linked[F: Callable[..., Any]](function: F, **options: Any) -> F:
-    link_into_callers(function, numba.njit(pipeline_class=LinkOnlyCompiler, **_INNER | options)(function))
+    link_into_callers(function, numba.njit(**_INNER | {"pipeline_class": LINK_ONLY} | options)(function))
     return function
 
 
@@ -93,9 +94,14 @@ def deferred[F: Callable[..., Any]](function: F, **options: Any) -> F:
     return function
 
 
+def deferred_loop[F: Callable[..., Any]](function: F) -> F:
+    """Like `deferred`, for a loop over the rows that LLVM should vectorise."""
+    return deferred(function, pipeline_class=VECTORIZED)
+
+
 def deferred_sum[F: Callable[..., Any]](function: F) -> F:
-    """Like `deferred`, for a sum over the rows, which may be taken in any order."""
-    return deferred(function, fastmath={"contract", "reassoc", "nsz"})
+    """Like `deferred_loop`, for a sum that may be taken in any order."""
+    return deferred(function, pipeline_class=VECTORIZED, fastmath={"contract", "reassoc", "nsz"})
 
 
 def deferred_allocating[F: Callable[..., Any]](function: F) -> F:

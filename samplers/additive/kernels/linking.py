@@ -21,9 +21,32 @@ _INTERRUPTED, _FAILED = range(2)
 _ERRORS = {_INTERRUPTED: [KeyboardInterrupt], _FAILED: [RuntimeError, "A kernel failed to compile, as shown above."]}
 
 
-class _LinkOnly(codegen.JITCodeLibrary):
+class _OptimizedOnce(codegen.JITCodeLibrary):
+    """One run of LLVM's optimiser in place of numba's three."""
+
+    vectorizes = False
+
     def _optimize_functions(self, ll_module: Any) -> None:
         ll_module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            # numba names a Python wrapper for its function. It only unpacks arguments, at great length.
+            if function.name.startswith("_ZN7cpython") and not function.is_declaration:
+                function.add_function_attribute("noinline")
+                function.add_function_attribute("optnone")
+        options = binding.create_pipeline_tuning_options(speed_level=2)
+        options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = self.vectorizes
+        builder = binding.create_pass_builder(self._codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class _Vectorized(_OptimizedOnce):
+    vectorizes = True
+
+
+class _LinkOnly(_OptimizedOnce):
+    """For a function that only compiled code calls. The outermost caller optimises it."""
 
     def _optimize_final_module(self) -> None:
         pass
@@ -42,11 +65,18 @@ class _LinkOnly(codegen.JITCodeLibrary):
         return SimpleNamespace(set_env=lambda name, environment: None)
 
 
-class LinkOnlyCompiler(compiler.Compiler):
-    """A ``pipeline_class`` for functions that only compiled code calls. The outermost caller optimises them."""
+def _pipeline(library_class: Any) -> Any:
+    class Compiler(compiler.Compiler):
+        def __init__(self, typing_context: Any, target_context: Any, library: Any, *arguments: Any) -> None:
+            own = library_class(target_context.codegen(), "kernel")
+            own.enable_object_caching()
+            super().__init__(typing_context, target_context, own, *arguments)
 
-    def __init__(self, typing_context: Any, target_context: Any, library: Any, *arguments: Any) -> None:
-        super().__init__(typing_context, target_context, _LinkOnly(target_context.codegen(), "inner"), *arguments)
+    return Compiler
+
+
+# Values of numba's option ``pipeline_class``.
+OPTIMIZED_ONCE, VECTORIZED, LINK_ONLY = map(_pipeline, (_OptimizedOnce, _Vectorized, _LinkOnly))
 
 
 def _compiled(dispatcher: Any, arguments: tuple[Any, ...], result: Any = None) -> Any:
@@ -116,7 +146,9 @@ def link_on_first_call(function: Any, dispatcher: Any, result: Any) -> None:
             finder_type = ir.FunctionType(ir.VoidType(), [argument.type for argument in given])
             builder.call(cgutils.get_or_insert_function(module, finder_type, "pacbayes_address_of"), given)
             for sign, (error, *message) in _ERRORS.items():
-                with cgutils.if_unlikely(builder, builder.icmp_signed("==", builder.load(address), cgutils.intp_t(sign))):
+                with cgutils.if_unlikely(
+                    builder, builder.icmp_signed("==", builder.load(address), cgutils.intp_t(sign))
+                ):
                     convention.return_user_exc(builder, error, tuple(message))
             builder.store(builder.inttoptr(builder.load(address), pointer), slot)
         callee = builder.bitcast(builder.load(slot), convention.get_function_type(result, signature.args).as_pointer())

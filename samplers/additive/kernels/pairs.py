@@ -27,7 +27,7 @@ from .design import (
     Design,
     phase,
 )
-from .jit import Floats, deferred, inlined, inner
+from .jit import Floats, deferred, deferred_loop, inlined, inner
 from .shapes import fill_waves
 from .vectors import add_multiple, add_product, fill
 
@@ -79,7 +79,7 @@ def pair_shape(first: int, second: int) -> tuple[int, int]:
     return base, width - base + 1 if width else 0
 
 
-@deferred
+@deferred_loop
 def fill_margins(design: Design, covariate: int, first_row: int, rows: int, margins: Floats, raw: Floats) -> None:
     """Write a covariate's first ``len(margins)`` margins into ``margins[:, :rows]``. `raw` is scratch space."""
     layout, knots = design.layout[covariate], design.knots[covariate]

@@ -8,7 +8,7 @@ from .prior import is_monotone
 from .products import COLUMNS, START, make_room, place_gram, place_scores, place_values
 from .shapes import RAMPS
 from .vectors import add_combination, add_multiple, add_product, copy_into, dot, fill
-from .workspace import PRECISION, Workspace
+from .workspace import CURVATURE, PRECISION, Workspace
 
 
 @inlined
@@ -21,7 +21,8 @@ def count_functions(work: Workspace, block: int, width: int) -> int:
 @deferred
 def project_functions(work: Workspace, block: int, functions: int) -> None:
     """Make a block's first functions the candidate, each ramp apart."""
-    active, candidate, products, precision = work.active, work.candidate, work.products, work.scalars[PRECISION]
+    active, candidate, products = work.active, work.candidate, work.products
+    precision = work.scalars[PRECISION] * work.scalars[CURVATURE]
     size, length, outputs = dimension(active), active.length[0], len(products.slope)
     gram, cross, schur, width = products.gram, candidate.cross, candidate.schur, functions * outputs
     for place in range(length + 1):
@@ -42,7 +43,7 @@ def project_functions(work: Workspace, block: int, functions: int) -> None:
     scores = products.scores[place_scores(products, work.design, block, functions) :]
     for index in range(width):
         projected = cross[index, :size]
-        candidate.score[index] = precision * scores[index] - dot(projected, active.mean)
+        candidate.score[index] = work.scalars[PRECISION] * scores[index] - dot(projected, active.mean)
         for earlier in range(index + 1):
             schur[index, earlier] -= dot(projected, cross[earlier])
 
@@ -101,7 +102,7 @@ def compute_values(work: Workspace) -> float:
     for output in range(outputs):
         copy_into(pulls[output], products.slope[output])
         for other in range(outputs):
-            add_product(pulls[output], -1.0, products.weight[output, other], values[other])
+            add_product(pulls[output], -work.scalars[CURVATURE], products.weight[output, other], values[other])
         twice += dot(values[output], pulls[output]) + dot(values[output], products.slope[output])
     return 0.5 * work.scalars[PRECISION] * twice
 

@@ -92,7 +92,8 @@ def _reshape(work: Workspace, place: int, rng: np.random.Generator) -> None:
     for row in range(len(own)):
         gradient[row] = candidate.score[row] - dot(own, gram[row])
     for _ in range(_STEPS):
-        if (level := rng.random()) < _SCALINGS:
+        level = rng.random()
+        if level < _SCALINGS:
             _rescale(gram, gradient, own, function_precision(work.prior, width, slab, 0), rng)
         else:
             _exchange(gram, gradient, own, level < _SCALINGS + _FROM_PRIOR, rng)
@@ -112,7 +113,8 @@ def reshape_curves(work: Workspace, loss: Loss, true_likelihood: bool, rng: np.r
     active, free = work.active, dimension(work.active)
     work.scalars[REMAINDER] = remainder(work, loss, true_likelihood)
     for covariate in work.monotone:
-        if (place := place_of(active, covariate)) < 0:
+        place = place_of(active, covariate)
+        if place < 0:
             continue
         free -= active.start[place + 1] - active.start[place]
         before = work.before_move.mean[:RAMPS]

@@ -14,7 +14,7 @@ from .factor import solve_coefficients
 from .jit import deferred_sum
 from .projection import compute_values
 from .vectors import total
-from .workspace import PRECISION, Proposals, Workspace
+from .workspace import CURVATURE, PRECISION, Proposals, Workspace
 
 # Lines are held as bytes, in these units of their root mean square, so that they stay in the processor's cache.
 _STEPS = 16
@@ -54,7 +54,7 @@ def search_lines(work: Workspace, proposals: Proposals, fallback: int, rng: np.r
     for covariate in range(len(odds)):
         odds[covariate] = 0
     for output in range(len(work.pulls)):
-        information = total(work.products.weight[output, output])
+        information = work.scalars[CURVATURE] * total(work.products.weight[output, output])
         unit = math.sqrt(_GAIN * work.scalars[PRECISION] / (2 * information * 2**_SQUARINGS)) / _STEPS
         for row in range(len(proposals.lines)):
             residual, line = np.float32(unit * work.pulls[output, row]), proposals.lines[row]

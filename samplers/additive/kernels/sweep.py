@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .correction import remainder, slice_coefficients, slice_stretch
+from .correction import draw_curvature, remainder, slice_coefficients, slice_stretch
 from .factor import INTERCEPT, append, copy_active, dimension, factorize, solve_coefficients
-from .jit import Floats, Integers, entry, inlined, inner
+from .jit import Floats, Integers, deferred, entry, inlined, inner
 from .loss import SCALE, SHAPE, Loss, is_quadratic, may_separate
 from .moves import add, delete, replace
 from .neighbourhoods import enter, has_intercept
@@ -24,6 +24,7 @@ from .trajectory import follow_trajectory
 from .vectors import add_multiple, copy_into, dot, fill, total
 from .workspace import (
     ADD,
+    CURVATURE,
     DELETE,
     MOVES,
     PAIR_ADD,
@@ -49,7 +50,7 @@ class Draws(NamedTuple):
     """A run of draws.
 
     `intercept` has a column for each output, less its prior mean, and `shape` one for each of the loss's shapes.
-    `squares` is a Gaussian loss's weighted residual sum.
+    `squares` is a Gaussian loss's weighted residual sum, and `curvature` that of the next sweep's working likelihood.
     """
 
     state: Floats
@@ -57,13 +58,20 @@ class Draws(NamedTuple):
     scale: Floats
     shape: Floats
     squares: Floats
+    curvature: Floats
     tally: Integers
 
 
 def allocate_draws(count: int, length: int, outputs: int, shapes: int) -> Draws:
     state, intercept, shape = (np.zeros((count, columns)) for columns in (length, outputs, shapes))
     return Draws(
-        state, intercept, np.zeros(count), shape, np.zeros(count), np.zeros((count, 3, len(_TALLIED)), np.int32)
+        state,
+        intercept,
+        np.zeros(count),
+        shape,
+        np.zeros(count),
+        np.ones(count),
+        np.zeros((count, 3, len(_TALLIED)), np.int32),
     )
 
 
@@ -103,6 +111,7 @@ def _load(work: Workspace, loss: Loss, current: Draws, rng: np.random.Generator)
     active, coefficients, outputs = work.active, work.coefficients, len(work.values)
     work.fit.noise[SCALE], active.length[0] = current.scale[0], 0
     copy_into(work.fit.noise[SHAPE:], current.shape[0])
+    work.scalars[CURVATURE] = current.curvature[0]
     if is_quadratic(loss):
         work.scalars[PRECISION] = 1 / current.scale[0] ** 2
     if loss.intercept_precision > 0:
@@ -226,6 +235,47 @@ def _move_coefficients(
     solve_coefficients(active, active.whitened, work.coefficients)
 
 
+@inner
+def _sweep(
+    work: Workspace, loss: Loss, proposals: Proposals, true_likelihood: bool, tally: Integers, rng: np.random.Generator
+) -> None:
+    if len(work.monotone):
+        reshape_curves(work, loss, true_likelihood, rng)
+    _move_in_batches(work, loss, proposals, true_likelihood, tally, rng)
+    _move_coefficients(work, loss, proposals, true_likelihood, tally, rng)
+
+
+@deferred
+def _run(
+    work: Workspace,
+    loss: Loss,
+    proposals: Proposals,
+    true_likelihood: bool,
+    current: Draws,
+    thin: int,
+    pad: bool,
+    draws: Draws,
+    values: Floats,
+    rng: np.random.Generator,
+) -> None:
+    for draw in range(len(draws.scale)):
+        with_values = draw >= len(draws.scale) - len(values)
+        for left in range(thin, 0, -1):
+            is_kept = left == 1
+            _load(work, loss, current, rng)
+            _sweep(work, loss, proposals, true_likelihood, draws.tally[draw], rng)
+            current.squares[0] = move_noise(work, loss, is_kept & with_values, rng)
+            _store(work, current, is_kept & pad, rng)
+            if true_likelihood and may_separate(loss):
+                current.curvature[0] = draw_curvature(work, loss, rng)
+        copy_into(draws.state[draw], current.state[0])
+        copy_into(draws.intercept[draw], current.intercept[0])
+        copy_into(draws.shape[draw], current.shape[0])
+        draws.scale[draw], draws.squares[draw] = current.scale[0], current.squares[0]
+        for output in range(len(work.values) if with_values else 0):
+            copy_into(values[draw - len(draws.scale), output], work.values[output])
+
+
 @entry
 def run_sweeps(
     work: Workspace,
@@ -246,20 +296,15 @@ def run_sweeps(
     Without `pad`, the spare coefficients of the draws hold whatever was there before.
     """
     at_work, at_loss, at_proposals = by_reference(work), by_reference(loss), by_reference(proposals)
-    for draw in range(len(draws.scale)):
-        with_values = draw >= len(draws.scale) - len(values)
-        for left in range(thin, 0, -1):
-            is_kept = left == 1
-            _load(at_work, at_loss, current, rng)
-            if len(work.monotone):
-                reshape_curves(at_work, at_loss, true_likelihood, rng)
-            _move_in_batches(at_work, at_loss, at_proposals, true_likelihood, draws.tally[draw], rng)
-            _move_coefficients(at_work, at_loss, at_proposals, true_likelihood, draws.tally[draw], rng)
-            current.squares[0] = move_noise(at_work, at_loss, is_kept & with_values, rng)
-            _store(at_work, current, is_kept & pad, rng)
-        copy_into(draws.state[draw], current.state[0])
-        copy_into(draws.intercept[draw], current.intercept[0])
-        copy_into(draws.shape[draw], current.shape[0])
-        draws.scale[draw], draws.squares[draw] = current.scale[0], current.squares[0]
-        for output in range(len(work.values) if with_values else 0):
-            copy_into(values[draw - len(draws.scale), output], work.values[output])
+    _run(
+        at_work,
+        at_loss,
+        at_proposals,
+        true_likelihood,
+        by_reference(current),
+        thin,
+        pad,
+        by_reference(draws),
+        values,
+        rng,
+    )

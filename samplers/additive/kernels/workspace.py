@@ -17,7 +17,7 @@ from .shapes import RAMPS
 MOVES = ("add", "delete", "swap", "adjust", "pair_add", "pair_delete", "pair_swap")
 ADD, DELETE, SWAP, ADJUST, PAIR_ADD, PAIR_DELETE, PAIR_SWAP = range(7)
 # Entries of Workspace.scalars.
-PRECISION, REMAINDER, TARGET_SQUARES = range(3)
+PRECISION, CURVATURE, REMAINDER, TARGET_SQUARES = range(4)
 
 
 class Proposals(NamedTuple):
@@ -94,7 +94,8 @@ class Workspace(NamedTuple):
     fit : Fit
     line_odds : (2, p) array
         The weights by which the last search drew its covariate, and room for its scores.
-    scalars : array indexed by PRECISION, REMAINDER and TARGET_SQUARES
+    scalars : array
+        PRECISION multiplies the working log likelihood, and CURVATURE its quadratic part; see correction.py.
     slots : int
         Of a state.
     """
@@ -151,6 +152,6 @@ def allocate_workspace(design: Design, prior: Prior, loss: Loss) -> Workspace:
         pulls=np.zeros((outputs, design.rows)),
         fit=allocate_fit(loss, outputs, design.rows),
         line_odds=np.zeros((2, len(prior.base)), np.float32),
-        scalars=np.zeros(3),
+        scalars=np.ones(4),
         slots=prior.slots,
     )
