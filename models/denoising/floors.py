@@ -13,7 +13,8 @@ from scipy import fft
 from scipy.ndimage import uniform_filter
 
 from ...samplers.caching import compiled
-from .frames import undecimated_wavelets, windows
+from .local_fourier import windows
+from .wavelets import shifted_wavelets
 
 _WAVELETS = ("haar", "db3")
 _FEWEST_COEFFICIENTS = 8
@@ -88,8 +89,8 @@ def _hann(width: int) -> np.ndarray:
 
 
 def _wavelet_floors(signal: np.ndarray, name: str, depth: int) -> np.ndarray:
-    bands = undecimated_wavelets(name, depth, signal.dtype).analyze(signal)
-    return _floors_of_levels(bands[:0:-1, : signal.size] ** 2)
+    frame = shifted_wavelets(name, depth, signal.size, signal.dtype, is_thinned=False)
+    return _floors_of_levels(frame.centred_details(signal) ** 2)
 
 
 def _fourier_floors(signal: np.ndarray, width: int, edges: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ import pywt
 from scipy import fft
 from scipy.ndimage import grey_closing, grey_opening, map_coordinates, uniform_filter
 
-from .frames import LocalFourier
 from .image_denoiser import denoise_images
 from .level_chain import smooth_variances
+from .local_fourier import LocalFourier
 from .noise import UnitNoise
 
 # Fewer values than this along an axis, by dimension, cannot show a changing level.
@@ -84,7 +84,7 @@ def without_oscillations(signal: np.ndarray) -> np.ndarray:
         if 4 * width <= signal.size:
             frame = LocalFourier(width, signal.size, signal.dtype)
             coefficients = frame.analyze(signal)
-            energy = np.real(coefficients) ** 2 + np.imag(coefficients) ** 2
+            energy = coefficients[0] ** 2 + coefficients[1] ** 2
             middle = np.partition(energy[width // 8 :], 3 * width // 16, axis=0)[3 * width // 16]
             is_loud = energy > _OSCILLATION * middle
             signal = frame.synthesize(

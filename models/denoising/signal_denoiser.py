@@ -19,11 +19,13 @@ from scipy.special import expit
 
 from ...samplers.caching import compiled
 from .ends import mend_ends
-from .frames import LocalFourier, UndecimatedWavelets
+from .lanes import LANES, load, store, total, zeros_for
+from .local_fourier import LocalFourier
 from .local_weights import Weighting, local_weights, weighted_moments
 from .noise import UnitNoise, at_cosines, filtered
 from .power_laws import aggregate_filters
 from .steps import aggregate_steps
+from .wavelets import ShiftedWavelets
 
 
 class _Rule(NamedTuple):
@@ -58,7 +60,7 @@ _BAND_LEAN = 1.5
 # Risks are whitened only down to this share of the noise's variance: below it, errors hardly add to the loss.
 _WHITENING_FLOOR = 0.3
 
-type _Frame = UndecimatedWavelets | LocalFourier
+type _Frame = ShiftedWavelets | LocalFourier
 
 
 def denoise_signal(signal: np.ndarray, noise: UnitNoise) -> tuple[np.ndarray, np.ndarray]:
@@ -122,8 +124,10 @@ def _two_passes(signal: np.ndarray, scales: _Scales) -> tuple[np.ndarray, float,
 
     for index, (frame, rule) in enumerate(members):
         energy = _over(_energy(coefficients[index]), variances[index])
-        kept, costs = _first_inclusion(energy, frame.local_energy(energy), rule.threshold, rule.squarings)
-        estimates[index] = frame.synthesize(kept * coefficients[index])
+        shrunk, costs = _shrink_by_odds(
+            coefficients[index], energy, frame.local_energy(energy), frame.edges, rule.threshold, rule.squarings
+        )
+        estimates[index] = frame.synthesize(shrunk)
         freedom[index] = scales.freedom(frame, costs)
     prices = np.array([*(rule.first_price for _, rule in members), _EXACT_PRICE], signal.dtype)
     weights = local_weights(whitened, scales.whiten(estimates), freedom, prices, _FIRST_WEIGHTING)
@@ -131,12 +135,12 @@ def _two_passes(signal: np.ndarray, scales: _Scales) -> tuple[np.ndarray, float,
 
     kept_noise = freedom if is_white else freedom * scales.power * scales.noise.strongest
     for index, (frame, _) in enumerate(members):
-        kept = _second_inclusion(_over(_energy(frame.analyze(pilot)), variances[index]))
-        kept[0] = 1
+        energy = _over(_energy(frame.analyze(pilot)), variances[index])
+        kept = _shrink_by_pilot(coefficients[index], energy, frame.edges)
         freedom[index] = scales.freedom(frame, kept)
         if not is_white:
             kept_noise[index] = frame.spread(kept * variances[index])
-        estimates[index] = frame.synthesize(np.multiply(kept, coefficients[index], out=coefficients[index]))
+        estimates[index] = frame.synthesize(coefficients[index])
     prices = np.array([*(rule.second_price for _, rule in members), _EXACT_PRICE], signal.dtype)
     weights = local_weights(whitened, scales.whiten(estimates), freedom, prices, _SECOND_WEIGHTING)
     estimate, _, variance = weighted_moments(weights, estimates, kept_noise)
@@ -150,41 +154,56 @@ def _over(energy: np.ndarray, variances: np.ndarray | None) -> np.ndarray:
 
 @lru_cache(maxsize=8)
 def _members(n: int, dtype: np.dtype) -> list[tuple[_Frame, _Rule]]:
-    wavelets = [(UndecimatedWavelets(name, max(1, n.bit_length() - 4), dtype), _WAVELET_RULE) for name in _WAVELETS]
+    wavelets = [(ShiftedWavelets(name, max(1, n.bit_length() - 4), n, dtype), _WAVELET_RULE) for name in _WAVELETS]
     return [*wavelets, *((LocalFourier(width, n, dtype), _FOURIER_RULE) for width in _WINDOWS if width <= n)]
 
 
 @compiled()
 def _energy(coefficients):
-    return coefficients.real * coefficients.real + coefficients.imag * coefficients.imag
+    energy = np.empty_like(coefficients[0])
+    for start in range(0, energy.size, LANES):
+        count, squares = energy.size - start, zeros_for(energy)
+        for part in range(len(coefficients)):
+            values = load(coefficients, part * energy.size + start, count)
+            squares += values * values
+        store(energy, start, count, squares)
+    return energy
 
 
-@compiled(fastmath=True, error_model="numpy")
-def _first_inclusion(energy, local_energy, threshold, squarings):
-    """Return each coefficient's chance of being kept, and the degrees of freedom that it costs."""
-    kept, costs, real = np.ones_like(energy), np.ones_like(energy), energy.dtype.type
-    one, scale = real(1), real(1 / threshold)
-    for band in range(1, len(energy)):
-        activity, row = real(0), kept[band]
-        for position in range(row.size):
-            activity += min(energy[band, position], real(_BAND_ENERGY_CAP))
+@compiled()
+def _shrink_by_odds(coefficients, energy, local_energy, edges, threshold, squarings):
+    """Return each coefficient times its chance of being kept. Overwrite its energy by its degrees of freedom."""
+    shrunk = np.empty_like(coefficients)
+    for band in range(edges.size - 1):
+        first, stop, capped = edges[band], edges[band + 1], zeros_for(energy)
+        for start in range(first, stop, LANES):
+            capped += min(load(energy, start, stop - start), _BAND_ENERGY_CAP)
+        activity = total(capped) / (stop - first)
+        for start in range(first, stop, LANES):
+            count = stop - start
             # Outside this range the answer is 0 or 1 for all purposes, and the power could overflow.
-            row[position] = min(max(local_energy[band, position] * scale, real(0.01)), real(100))
-        activity /= real(row.size)
-        for _ in range(squarings):
-            for position in range(row.size):
-                row[position] *= row[position]
-        for position in range(row.size):
-            dropped = one / (one + activity * row[position])
-            row[position] = one - dropped
-            costs[band, position] = row[position] * (one + real(_INDECISION_PRICE) * dropped)
-    return kept, costs
+            odds = min(max(load(local_energy, start, count) * (1 / threshold), 0.01), 100)
+            for _ in range(squarings):
+                odds = odds * odds
+            dropped = 1 / (1 + activity * odds) if band else zeros_for(energy)
+            store(energy, start, count, (1 - dropped) * (1 + _INDECISION_PRICE * dropped))
+            for part in range(len(coefficients)):
+                place = part * energy.size + start
+                store(shrunk, place, count, (1 - dropped) * load(coefficients, place, count))
+    return shrunk, energy
 
 
-@compiled(fastmath=True, error_model="numpy")
-def _second_inclusion(kept):
-    """Overwrite the pilot's energies by the share of each coefficient to keep."""
-    flat, half = kept.ravel(), kept.dtype.type(_HALF_ENERGY)
-    for index in range(flat.size):
-        flat[index] /= flat[index] + half
-    return kept
+@compiled()
+def _shrink_by_pilot(coefficients, energy, edges):
+    """Shrink the coefficients in place. Overwrite the pilot's energies by the share of each that is kept."""
+    for start in range(0, edges[1], LANES):
+        store(energy, start, edges[1] - start, zeros_for(energy) + 1)
+    for start in range(edges[1], energy.size, LANES):
+        count = energy.size - start
+        pilot = load(energy, start, count)
+        kept = pilot / (pilot + _HALF_ENERGY)
+        store(energy, start, count, kept)
+        for part in range(len(coefficients)):
+            place = part * energy.size + start
+            store(coefficients, place, count, kept * load(coefficients, place, count))
+    return energy

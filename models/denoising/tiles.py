@@ -9,8 +9,9 @@ from .image_denoiser import denoise_images
 from .noise import Noise, UnitNoise
 from .signal_denoiser import denoise_signal
 
-# By dimension: the side and overlap of the tiles.
-_TILES = {1: (2**14, 2**10), 2: (640, 40)}
+# By dimension: the side and overlap of the tiles, and the number that their lengths are multiples of where they can
+# be. Wavelets and cosines are fastest on a signal whose length halves many times.
+_TILES = {1: (2**14, 2**10, 2**10), 2: (640, 40, 1)}
 # Blocks on a narrower image would hold mostly its reflections, whose noise looks like signal.
 NARROWEST_IMAGE = 8
 # No sample's level counts as less than this share of σ.
@@ -61,11 +62,13 @@ def _in_units(noise: Noise, sigma: float, dtype: type) -> UnitNoise:
     return UnitNoise(power, noise.spectrum)
 
 
-def _pieces(length: int, side: int, overlap: int) -> list[tuple[slice, slice, slice]]:
+def _pieces(length: int, side: int, overlap: int, multiple: int) -> list[tuple[slice, slice, slice]]:
     """Cut an axis evenly. Return each piece, the piece with its overlaps, and the first as a part of the second."""
     edges = np.linspace(0, length, -(-length // side) + 1).astype(int)
     pieces = []
     for start, stop in pairwise(edges):
-        before = min(start, overlap)
-        pieces.append((slice(start, stop), slice(start - before, stop + overlap), slice(before, before + stop - start)))
+        first, last = max(start - overlap, 0), min(stop + overlap, length)
+        last = min(last + (first - last) % multiple, length)
+        first = max(first - (first - last) % multiple, 0)
+        pieces.append((slice(start, stop), slice(first, last), slice(start - first, stop - first)))
     return pieces

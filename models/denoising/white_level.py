@@ -16,8 +16,8 @@ from scipy import fft
 from scipy.special import chdtr, chdtri, comb
 
 from .floors import descend
-from .frames import windows
 from .levels import typical_square
+from .local_fourier import windows
 from .power_laws import floor_under_slope
 
 _FEWEST_VALUES = 32

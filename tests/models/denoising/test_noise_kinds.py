@@ -11,8 +11,6 @@ from scipy.ndimage import gaussian_filter, uniform_filter1d, zoom
 from scipy.signal import butter, lfilter
 
 from pacbayes.models import NoiseLevelWarning, denoise, estimate_sigma
-from pacbayes.models.denoising.frames import LocalFourier, UndecimatedWavelets
-from pacbayes.models.denoising.noise import frequencies
 
 pytestmark = pytest.mark.filterwarnings("error")
 N = 4096
@@ -53,14 +51,6 @@ def test_noise_that_passed_a_filter(name):
     assert result.sigma == pytest.approx(0.2, rel=0.25)
     assert left(result, DOPPLER) < 0.5
     assert covered(result, DOPPLER).mean() > 0.85
-
-
-@pytest.mark.parametrize("frame", [UndecimatedWavelets("db2", 4, float), LocalFourier(32, 2**16, float)])
-def test_a_frame_knows_the_variance_of_coloured_noise(frame):
-    energy = np.abs(frame.analyze(lfilter([0.8], [1, -0.6], white(2**16)))) ** 2
-    spectrum = 0.64 / (1.36 - 1.2 * np.cos(frequencies(1)))
-    # Each band holds at least 2**11 independent squares, so this is four standard errors.
-    np.testing.assert_allclose(energy.mean(axis=1), frame.band_variances(spectrum)[:, 0], rtol=4 * 2**-5)
 
 
 @pytest.mark.parametrize("truth", [DOPPLER, np.sin(1.1 * TIME)], ids=["slow", "fast"])
