@@ -74,7 +74,7 @@ def denoise(
     cleaner = clean if mode == "tuned" else clean_by_theorem
     results = [cleaner(*recording, noise) for recording in zip(layout.values, layout.sigmas(sigma), strict=True)]
     noises = [one for result in results for one in result.noises]
-    estimate, error, level = (layout.restored(np.array([result[part] for result in results])) for part in range(3))
+    estimate, error, level = (layout.restored(_stacked([result[part] for result in results])) for part in range(3))
     return Denoised(
         y=layout.y,
         estimate=estimate,
@@ -110,6 +110,11 @@ def estimate_sigma(y: ArrayLike) -> Any:
     noises = [Channel(values, None).noise("auto") for (values,) in layout.values]
     _warn_of_doubts(noises, layout, is_estimated=True)
     return layout.per_channel([noise.sigma for noise in noises])
+
+
+def _stacked(arrays: list[np.ndarray]) -> np.ndarray:
+    """A lone recording is not copied."""
+    return arrays[0][None] if len(arrays) == 1 else np.array(arrays)
 
 
 def _warn_of_doubts(noises: list[Noise], layout: Layout, *, is_estimated: bool) -> str:

@@ -52,7 +52,7 @@ def transform(work, turns, is_inverse):
                 store(work, place + ROW, LANES, first - second)
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def mix_mirrored(value, mirrored, cosine, sine):
     """Pass between the spectra of the real and the complex sequence, from their values at k and at width/2 − k.
 
@@ -65,7 +65,7 @@ def mix_mirrored(value, mirrored, cosine, sine):
     )
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _store_turned(work, real_place, imaginary_place, real, imaginary, turns, turn):
     cosine, sine = turns[np.uint64(turn), 0], turns[np.uint64(turn), 1]
     store(work, real_place, LANES, real * cosine - imaginary * sine)

@@ -10,11 +10,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from ...samplers.caching import compiled
+
 LANES = 16
+_CACHE_LINE = 64
 _INDEX = ir.IntType(32)
 
 
@@ -86,6 +90,14 @@ def total(typing_context: Any, lanes: Any) -> Any:
         return _call(builder, "vector.reduce.fadd.{}", vector, vector.element, operands, fastmath=("reassoc",))
 
     return lanes.dtype(lanes), generate
+
+
+@compiled()
+def aligned(size, like):
+    """Return an empty flat array that starts on a cache line. Writes that straddle two are several times slower."""
+    array = np.empty(size + LANES, like.dtype)
+    start = -np.int64(array.ctypes.data) % _CACHE_LINE // array.itemsize
+    return array[start : start + size]
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:

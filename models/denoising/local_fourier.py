@@ -5,7 +5,7 @@ from scipy import fft
 
 from ...samplers.caching import compiled
 from .lane_fft import ROW, fft_plan, mix_mirrored, transform
-from .lanes import LANES, load, store, zeros_for
+from .lanes import LANES, aligned, load, store, zeros_for
 
 _NEARBY_TIMES = 7
 _OVERLAP = 4
@@ -74,7 +74,7 @@ def _analyze(signal, reflected, window, turns, places):
     for row in range(hop):
         for column in range(columns):
             hops[row, column] = signal[reflected[np.uint64(column * hop + row)]]
-    coefficients, work = np.empty((2, half + 1, positions), signal.dtype), np.empty(half * ROW, signal.dtype)
+    coefficients, work = np.empty((2, half + 1, positions), signal.dtype), aligned(half * ROW, signal)
     for first in range(0, positions, LANES):
         count = positions - first
         for part in range(_OVERLAP):
@@ -96,7 +96,7 @@ def _analyze(signal, reflected, window, turns, places):
 def _synthesize(coefficients, window, turns, places):
     hop, half, positions = window.size // _OVERLAP, window.size // 2, coefficients.shape[2]
     columns, imaginaries = positions + _OVERLAP - 1, (half + 1) * positions
-    hops, work = np.zeros((hop, columns), window.dtype), np.empty(half * ROW, window.dtype)
+    hops, work = np.zeros((hop, columns), window.dtype), aligned(half * ROW, window)
     for first in range(0, positions, LANES):
         count = positions - first
         for band in range(half):

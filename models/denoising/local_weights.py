@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...samplers.caching import compiled
-from .lanes import LANES, load, store, zeros_for
+from .lanes import LANES, aligned, load, store, total, zeros_for
 
 # The weights vary slowly, so they are computed once for this many samples, and interpolated.
 _BLOCK = LANES // 2
@@ -31,14 +31,16 @@ def local_weights(
     """Return each estimate's weight in each block of samples, with one more block before them and two after.
 
     ``estimates`` and ``freedom`` have shape (members, n), and ``prices`` are of each member's degree of freedom.
+    There are at most `LANES` members.
     """
     risks = _block_risks(signal, estimates, freedom, prices)
     width = weighting.width / _BLOCK
-    cost = _smooth(risks, width) / weighting.near + _smooth(risks, 8 * width) / weighting.far
-    cost += risks.mean(axis=1, keepdims=True) / weighting.whole
-    weights = np.exp(np.maximum(cost.min(axis=0) - cost, _LEAST_LOG_WEIGHT))
+    near, far = (_smooth(risks, side) for side in (width, 8 * width))
+    weights = np.empty((len(estimates), len(risks) + 3), estimates.dtype)
+    _fill_log_weights(weights, near, far, risks, weighting)
+    np.exp(weights, out=weights)
     weights /= weights.sum(axis=0)
-    return np.hstack([weights[:, :1], weights, weights[:, -1:], weights[:, -1:]])
+    return weights
 
 
 def weighted_moments(block_weights: np.ndarray, estimates: np.ndarray, freedom: np.ndarray) -> np.ndarray:
@@ -48,7 +50,7 @@ def weighted_moments(block_weights: np.ndarray, estimates: np.ndarray, freedom: 
 
 def _smooth(values: np.ndarray, width: float) -> np.ndarray:
     side = int(width) | 1
-    reflected = _reflected(values.shape[1], side // 2)
+    reflected = _reflected(len(values), side // 2)
     return _moving_means(_moving_means(values, reflected), reflected)
 
 
@@ -58,38 +60,52 @@ def _reflected(size: int, margin: int) -> np.ndarray:
 
 
 @compiled(error_model="numpy")
-def _moving_means(values, reflected):
-    means, side = np.empty_like(values), reflected.size - values.shape[1] + 1
-    for row in range(len(values)):
-        running, entering = 0.0, reflected[side - 1 :]
-        for place in range(side - 1):
-            running += values[row, reflected[place]]
-        leaving = 0.0
-        for place in range(values.shape[1]):
-            running += values[row, entering[place]] - leaving
-            means[row, place], leaving = running * (1 / side), np.float64(values[row, reflected[place]])
+def _block_risks(signal, estimates, freedom, prices):
+    """Return a row for each block, with a member in each lane. The last block is moved back to be full.
+
+    Risks have double precision, since a running sum must forget a wild one.
+    """
+    (members, n), width = estimates.shape, min(_BLOCK, signal.size)
+    risks = np.zeros((-(-n // _BLOCK), LANES))
+    for block in range(len(risks)):
+        start = min(block * _BLOCK, n - width)
+        values = load(signal, start, width)
+        for member in range(members):
+            residual = values - load(estimates, member * n + start, width)
+            risk = residual * residual + prices[member] * load(freedom, member * n + start, width)
+            risks[block, member] = total(risk) * (1 / width)
+    return risks
+
+
+@compiled(error_model="numpy")
+def _moving_means(rows, reflected):
+    means, side = aligned(rows.size, rows).reshape(rows.shape), reflected.size - len(rows) + 1
+    running = zeros_for(rows)
+    for row in range(side - 1):
+        running += load(rows, reflected[row] * LANES, LANES)
+    for row in range(len(rows)):
+        entering = load(rows, reflected[row + side - 1] * LANES, LANES)
+        store(means, row * LANES, LANES, (running + entering) * (1 / side))
+        running += entering - load(rows, reflected[row] * LANES, LANES)
     return means
 
 
-def _block_risks(signal: np.ndarray, estimates: np.ndarray, freedom: np.ndarray, prices: np.ndarray) -> np.ndarray:
-    """The last block is moved back to be full."""
-    width = min(_BLOCK, signal.size)
-    risks = _sample_risks(signal, estimates, freedom, prices, -(-signal.size // width) * width)
-    if signal.size % width:
-        risks[:, -width:] = risks[:, signal.size - width : signal.size]
-    return (risks.reshape(-1, width) @ np.full(width, 1 / width, risks.dtype)).reshape(len(risks), -1)
-
-
-@compiled()
-def _sample_risks(signal, estimates, freedom, prices, columns):
-    risks, n = np.empty((len(estimates), columns), signal.dtype), signal.size
-    for member in range(len(estimates)):
-        for start in range(0, n, LANES):
-            count, place = n - start, member * n + start
-            residual = load(signal, start, count) - load(estimates, place, count)
-            risk = residual * residual + prices[member] * load(freedom, place, count)
-            store(risks, member * columns + start, count, risk)
-    return risks
+@compiled(fastmath=True, error_model="numpy")
+def _fill_log_weights(logs, near, far, risks, weighting):
+    """The best member of each block gets 0. ``near`` is overwritten by the costs."""
+    blocks, whole = len(risks), zeros_for(risks)
+    for start in range(0, risks.size, LANES):
+        whole += load(risks, start, LANES) * (1 / (blocks * weighting.whole))
+    for start in range(0, risks.size, LANES):
+        local = load(near, start, LANES) * (1 / weighting.near) + load(far, start, LANES) * (1 / weighting.far)
+        store(near, start, LANES, local + whole)
+    for column in range(logs.shape[1]):
+        block = np.uint64(min(max(column - 1, 0), blocks - 1))
+        least = near[block, 0]
+        for member in range(len(logs)):
+            least = min(least, near[block, member])
+        for member in range(len(logs)):
+            logs[member, column] = max(least - near[block, member], _LEAST_LOG_WEIGHT)
 
 
 @compiled()

@@ -30,9 +30,10 @@ def aggregate_filters(signal: np.ndarray, spectrum: np.ndarray | None) -> tuple[
         levels = np.add.reduceat(spectrum, edges[:-1]) / counts
         dropped = dropped * levels / (dropped * levels + 1 - dropped)
         energy = energy / np.append(1, np.repeat(levels, counts))
-    risks = dropped**2 @ np.add.reduceat(energy, edges[:-1]) - 2 * dropped @ counts
-    kept = np.append(1, np.repeat(1 - softmax(-risks / _TEMPERATURE) @ dropped, counts))
-    return np.asarray(fft.idct(kept.astype(signal.dtype) * coefficients, norm="ortho")), kept
+    risks = dropped**2 @ np.add.reduceat(energy, edges[:-1]) - 2 * (dropped @ counts)
+    shares = np.append(1, 1 - softmax(-risks / _TEMPERATURE) @ dropped)
+    kept = shares.astype(signal.dtype).repeat(np.append(1, counts))
+    return np.asarray(fft.idct(kept * coefficients, norm="ortho")), kept
 
 
 def floor_under_slope(cosines: np.ndarray, guess: float) -> float:

@@ -108,9 +108,8 @@ def clean(values: np.ndarray, sigmas: list[Any], kind: str) -> Cleaned:
     estimates, errors = np.array([channel.guess for channel in channels]), np.zeros(values.shape)
     noisy = [index for index, noise in enumerate(noises) if noise.sigma]
     if noisy:
-        estimates[noisy], errors[noisy], assumed = _denoise(
-            [channels[i] for i in noisy], [noises[i] for i in noisy], kind
-        )
+        outputs = [(estimates[i], errors[i]) for i in noisy]
+        assumed = _denoise([channels[i] for i in noisy], [noises[i] for i in noisy], kind, outputs)
         noises = [assumed.pop(0) if noise.sigma else noise for noise in noises]
     levels = np.empty(values.shape)
     for channel, noise, estimate, error, level in zip(channels, noises, estimates, errors, levels, strict=True):
@@ -140,11 +139,12 @@ def clean_by_theorem(values: np.ndarray, sigmas: list[Any], kind: str) -> Cleane
     return Cleaned(estimates, errors, levels, noises)
 
 
-def _denoise(channels: list[Channel], noises: list[Noise], kind: str) -> tuple[np.ndarray, np.ndarray, list[Noise]]:
-    """Denoise within any frame or padding. Return the estimates, their errors, and the noise in the end assumed."""
+def _denoise(
+    channels: list[Channel], noises: list[Noise], kind: str, outputs: list[tuple[np.ndarray, np.ndarray]]
+) -> list[Noise]:
+    """Write each channel's estimate and error, within any frame or padding. Return the noise in the end assumed."""
     box = bounding_box(~np.logical_and.reduce([channel.flat for channel in channels]))
     filled, within = np.array([channel.guess for channel in channels]), (slice(None), *box)
-    estimates, errors = filled.copy(), np.zeros(filled.shape)
     missing = np.mean([channel.missing[box].mean() for channel in channels])
     local, components = [noise.within(box) for noise in noises], None
     if len(channels) > 1 and not missing and channels[0].sigma is None:
@@ -156,11 +156,12 @@ def _denoise(channels: list[Channel], noises: list[Noise], kind: str) -> tuple[n
         louder = [noise._replace(level=noise.level / np.sqrt(max(1 - missing, 0.25))) for noise in local]
         rounds = [Components(filled[within], louder), *_REFILLS * rounds]
     for denoiser in rounds:
-        estimates[within], errors[within] = denoiser.denoise(filled[within])
-        for channel, estimate, values in zip(channels, estimates, filled, strict=True):
+        results = zip(*denoiser.denoise(filled[within]), strict=True)
+        for channel, (estimate, error), result, values in zip(channels, outputs, results, filled, strict=True):
+            estimate[box], error[box] = result
             if channel.missing.any():
                 values[channel.missing] = gaps.bridge(estimate, gaps.wide_gaps(channel.missing))[channel.missing]
-    return estimates, errors, noises
+    return noises
 
 
 def _measure_shared(values: np.ndarray, noises: list[Noise], kind: str) -> tuple[Components, list[Noise]] | None:

@@ -19,7 +19,7 @@ from scipy.special import expit
 
 from ...samplers.caching import compiled
 from .ends import mend_ends
-from .lanes import LANES, load, store, total, zeros_for
+from .lanes import LANES, aligned, load, store, total, zeros_for
 from .local_fourier import LocalFourier
 from .local_weights import Weighting, local_weights, weighted_moments
 from .noise import UnitNoise, at_cosines, filtered
@@ -43,8 +43,8 @@ _WAVELET_RULE = _Rule(threshold=19.0, squarings=2, first_price=2.05, second_pric
 _FOURIER_RULE = _Rule(threshold=4.2, squarings=4, first_price=1.8, second_price=2.7)
 # Stein's price, for the members whose degrees of freedom are exact.
 _EXACT_PRICE = 2.0
-_FIRST_WEIGHTING = Weighting(width=57, near=0.036, far=0.04, whole=0.02)
-_SECOND_WEIGHTING = Weighting(width=190, near=0.0024, far=0.021, whole=0.009)
+_FIRST_WEIGHTING = Weighting(width=57.0, near=0.036, far=0.04, whole=0.02)
+_SECOND_WEIGHTING = Weighting(width=190.0, near=0.0024, far=0.021, whole=0.009)
 # One large coefficient must not make its whole band look active.
 _BAND_ENERGY_CAP = 4.8
 # An undecided coefficient moves with the noise, and so costs more degrees of freedom than a kept one.
@@ -71,9 +71,11 @@ def denoise_signal(signal: np.ndarray, noise: UnitNoise) -> tuple[np.ndarray, np
     sparse_risk = np.mean(scales.whiten(signal - sparse) ** 2) + _SPARSE_PRICE * freedom
     linear_risk = np.mean(scales.whiten(signal - linear) ** 2) + _EXACT_PRICE * np.mean(kept * scales.whitened_cosines)
     log_odds = (sparse_risk - linear_risk) / (_LAST_TEMPERATURE * freedom)
-    linear_variance = scales.power * np.mean(kept if scales.cosines is None else kept * scales.cosines)
-    variance += expit(log_odds + _BAND_LEAN) * np.maximum(linear_variance - variance, 0)
-    estimate = sparse + expit(log_odds) * (linear - sparse)
+    # Plain floats leave the arrays in their own precision.
+    linear_share, band_share = float(expit(log_odds)), float(expit(log_odds + _BAND_LEAN))
+    linear_variance = scales.power * float(np.mean(kept if scales.cosines is None else kept * scales.cosines))
+    variance += band_share * np.maximum(linear_variance - variance, 0)
+    estimate = sparse + linear_share * (linear - sparse)
     bend, squared_bend = mend_ends(signal - estimate, np.sqrt(noise.strongest * scales.power[[0, -1]]))
     return estimate + bend, variance + squared_bend
 
@@ -119,7 +121,7 @@ def _two_passes(signal: np.ndarray, scales: _Scales) -> tuple[np.ndarray, float,
     estimates, freedom = (np.empty((len(members) + 1, signal.size), signal.dtype) for _ in range(2))
     # Steps know only one level of noise. A high one keeps them from chasing it where it is loud.
     step_scale = 1.0 if is_white else np.sqrt(scales.noise.strongest * np.average(scales.power, weights=scales.power))
-    steps, freedom[-1] = aggregate_steps(signal / step_scale)
+    steps, freedom[-1] = aggregate_steps(signal / signal.dtype.type(step_scale))
     estimates[-1], whitened = step_scale * steps, scales.whiten(signal)
 
     for index, (frame, rule) in enumerate(members):
@@ -160,7 +162,7 @@ def _members(n: int, dtype: np.dtype) -> list[tuple[_Frame, _Rule]]:
 
 @compiled()
 def _energy(coefficients):
-    energy = np.empty_like(coefficients[0])
+    energy = aligned(coefficients[0].size, coefficients).reshape(coefficients.shape[1:])
     for start in range(0, energy.size, LANES):
         count, squares = energy.size - start, zeros_for(energy)
         for part in range(len(coefficients)):
@@ -173,7 +175,7 @@ def _energy(coefficients):
 @compiled()
 def _shrink_by_odds(coefficients, energy, local_energy, edges, threshold, squarings):
     """Return each coefficient times its chance of being kept. Overwrite its energy by its degrees of freedom."""
-    shrunk = np.empty_like(coefficients)
+    shrunk = aligned(coefficients.size, coefficients).reshape(coefficients.shape)
     for band in range(edges.size - 1):
         first, stop, capped = edges[band], edges[band + 1], zeros_for(energy)
         for start in range(first, stop, LANES):

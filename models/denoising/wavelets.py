@@ -6,8 +6,14 @@ import numpy as np
 from pywt import Wavelet  # pyright: ignore[reportAttributeAccessIssue]
 
 from ...samplers.caching import compiled
-from .lanes import LANES, load, store, zeros_for
+from .lanes import LANES, aligned, load, store, zeros_for
 from .noise import frequencies, power_responses
+
+# The transform is periodic, so it follows the signal with its mirror image. That doubles the work, and so a longer
+# signal takes a short way back to its start, on which one end's reflection fades into the other's.
+_LONGEST_MIRRORED, _WAY_BACK = 2**13, 2**11
+# These differ so much from their own mirror images that the second half is worth its cost at any length.
+_LOPSIDED = ("db2", "db3")
 
 
 class ShiftedWavelets:
@@ -19,8 +25,12 @@ class ShiftedWavelets:
 
     def __init__(self, name: str, levels: int, n: int, dtype: np.dtype, *, is_thinned: bool = True):
         wavelet = Wavelet(name)
-        self._filters = np.pad(np.array([wavelet.rec_lo, wavelet.rec_hi], dtype), [(0, 0), (0, -wavelet.rec_len % 4)])
-        sizes, dilations, dilation = [2 * n], [], 1
+        self._filters = np.array([wavelet.rec_lo, wavelet.rec_hi], dtype)
+        way_back = n if n <= _LONGEST_MIRRORED or name in _LOPSIDED else _WAY_BACK
+        self._fade = (np.sin(np.pi / 2 * np.clip(2 * (np.arange(way_back) + 0.5) / way_back - 0.5, 0, 1)) ** 2).astype(
+            dtype
+        )
+        sizes, dilations, dilation = [n + way_back], [], 1
         for _ in range(levels):
             is_halved = is_thinned and dilation == LANES and sizes[-1] % (2 * LANES) == 0
             sizes.append(sizes[-1] // 2 if is_halved else sizes[-1])
@@ -30,18 +40,18 @@ class ShiftedWavelets:
         self._n, self._plan = n, (self.edges, np.array(dilations), _spread_shifts(levels).astype(dtype))
 
     def analyze(self, signal: np.ndarray) -> np.ndarray:
-        return _unfold(signal, self._filters, *self._plan)[None]
+        return self._unfold(signal, self._filters)[None]
 
     def synthesize(self, coefficients: np.ndarray) -> np.ndarray:
-        return _fold(coefficients[0], self._filters, *self._plan)
+        return self._fold(coefficients[0], self._filters)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """Share a value per coefficient among the samples, roughly as the squares of its atom."""
-        return _fold(values, self._filters**2, *self._plan)
+        return self._fold(values, self._filters**2)
 
     def gather(self, power: np.ndarray) -> np.ndarray:
         """Return roughly the variance of each coefficient of independent noise with this variance at each sample."""
-        return _unfold(power, self._filters**2, *self._plan)
+        return self._unfold(power, self._filters**2)
 
     def band_variances(self, spectrum: np.ndarray) -> np.ndarray:
         """Return the variance of stationary noise in each coefficient."""
@@ -54,10 +64,18 @@ class ShiftedWavelets:
     def centred_details(self, signal: np.ndarray) -> np.ndarray:
         """Return the wavelets that are centred on each sample, by level from the finest. None may be thinned."""
         smooth_centre, centre = np.rint(self._filters**2 @ np.arange(self._filters.shape[1])).astype(int)
-        bands = self.analyze(signal).reshape(-1, 2 * self._n)[:0:-1]
+        bands = self.analyze(signal).reshape(-1, self.edges[1])[:0:-1]
         delays = ((smooth_centre + centre) * 2**level - smooth_centre for level in range(len(bands)))
         pairs = zip(bands, (delay % bands.shape[1] for delay in delays), strict=True)
         return np.array([np.concatenate([band[band.size - delay :], band])[: self._n] for band, delay in pairs])
+
+    def _unfold(self, signal: np.ndarray, filters: np.ndarray) -> np.ndarray:
+        end, start = signal[::-1][: self._fade.size], signal[: self._fade.size][::-1]
+        return _analyze(np.concatenate([signal, end + self._fade * (start - end)]), filters, *self._plan)
+
+    def _fold(self, bands: np.ndarray, filters: np.ndarray) -> np.ndarray:
+        period, n = _synthesize(bands, filters, *self._plan), self._n
+        return (period[:n] + period[n:][::-1]) / 2 if period.size == 2 * n else period[:n]
 
     @cached_property
     def _responses(self) -> np.ndarray:
@@ -89,13 +107,10 @@ def _spread_shifts(levels: int) -> np.ndarray:
 
 
 @compiled()
-def _unfold(signal, filters, edges, dilations, is_late):
-    bands, size = np.empty(edges[-1], signal.dtype), 2 * signal.size
-    work = np.empty((2, size), signal.dtype)
-    smooth, spare = work[0], work[1]
-    for sample in range(signal.size):
-        smooth[sample] = signal[sample]
-        smooth[np.uint64(size - 1 - sample)] = signal[sample]
+def _analyze(period, filters, edges, dilations, is_late):
+    size = period.size
+    bands, smooth, spare = aligned(edges[-1], period), aligned(size, period), aligned(size, period)
+    _copy(period, smooth, size)
     for level in range(dilations.size):
         band, dilation = dilations.size - level, dilations[level]
         detail = bands[edges[band] : edges[band + 1]]
@@ -111,27 +126,26 @@ def _unfold(signal, filters, edges, dilations, is_late):
                 store(spare, start, LANES, (1 - late) * first + late * second)
                 store(spare, size + start, LANES, (1 - late) * second + late * third)
             _filter_pair(spare, spare[size:], 0, filters, LANES, smooth, detail)
-    for start in range(0, size, LANES):
-        store(bands, start, size - start, load(smooth, start, size - start))
+    _copy(smooth, bands, size)
     return bands
 
 
 @compiled()
-def _fold(bands, filters, edges, dilations, is_late):
-    """The transpose of `_unfold`, averaged over the shifts."""
-    n = (edges[-1] - edges[-2]) // 2
-    work, transposed = np.empty((3, 2 * n), bands.dtype), np.empty_like(filters)
+def _synthesize(bands, filters, edges, dilations, is_late):
+    """The transpose of `_analyze`, averaged over the shifts."""
+    period, transposed = edges[-1] - edges[-2], np.empty_like(filters)
+    finer, even, odd = aligned(period, bands), aligned(period, bands), aligned(period, bands)
     for tap in range(filters.shape[1]):
         for side in range(2):
             transposed[tap % 2, tap - tap % 2 + side] = filters[side, tap]
-    smooth, even, odd = bands[: edges[1]], work[1], work[2]
+    smooth = bands[: edges[1]]
     for level in range(dilations.size - 1, -1, -1):
         band, dilation = dilations.size - level, dilations[level]
         detail = bands[edges[band] : edges[band + 1]]
         size = detail.size
         is_halved = level > 0 and edges[band + 2] - edges[band + 1] > size
         _filter_pair(smooth, detail, 0, transposed, -LANES if is_halved else -2 * dilation, even, odd[:size])
-        smooth = work[0]
+        smooth = finer
         if is_halved:
             late, before = load(is_late, level * LANES, LANES), load(odd, size - LANES, LANES)
             for start in range(0, size, LANES):
@@ -144,34 +158,59 @@ def _fold(bands, filters, edges, dilations, is_late):
                 for start in range(first_place, stop, LANES):
                     count = stop - start
                     store(smooth, start, count, 0.5 * (load(even, start, count) + load(odd, start - lag, count)))
-    signal = np.empty(n, bands.dtype)
-    for sample in range(n):
-        signal[sample] = (smooth[sample] + smooth[np.uint64(2 * n - 1 - sample)]) * np.float32(0.5)
-    return signal
+    return smooth
+
+
+@compiled()
+def _copy(source, target, size):
+    for start in range(0, size, LANES):
+        store(target, start, size - start, load(source, start, size - start))
 
 
 @compiled()
 def _filter_pair(left, right, lead, filters, step, upper, lower):
     """Fill ``upper`` and ``lower`` with Σ_t f[2t] left[i + t·step] + f[2t + 1] right[i + lead + t·step], f each filter.
 
-    Indices wrap around at the size of ``lower``. It takes four taps at a time, over stretches in which none wraps.
+    Indices wrap around at the size of ``lower``, so it works through stretches in which none does.
     """
-    size = lower.size
-    for tap in range(0, filters.shape[1], 4):
-        a, b, c, d = filters[0, tap], filters[0, tap + 1], filters[0, tap + 2], filters[0, tap + 3]
-        e, f, g, h = filters[1, tap], filters[1, tap + 1], filters[1, tap + 2], filters[1, tap + 3]
-        done = 0
-        while done < size:
-            at = done + tap // 2 * step
-            at_a, at_b, at_c, at_d = at % size, (at + lead) % size, (at + step) % size, (at + step + lead) % size
-            length = size - max(done, at_a, at_b, at_c, at_d)
-            for offset in range(0, length, LANES):
-                count = length - offset
-                w, x = load(left, at_a + offset, count), load(right, at_b + offset, count)
-                y, z = load(left, at_c + offset, count), load(right, at_d + offset, count)
-                high = low = zeros_for(lower)
-                if tap:
-                    high, low = load(upper, done + offset, count), load(lower, done + offset, count)
-                store(upper, done + offset, count, high + a * w + b * x + c * y + d * z)
-                store(lower, done + offset, count, low + e * w + f * x + g * y + h * z)
-            done += length
+    size, taps, done = lower.size, filters.shape[1], 0
+    places = np.empty(taps, np.int64)
+    for tap in range(taps):
+        places[tap] = (tap // 2 * step + tap % 2 * lead) % size
+    while done < size:
+        length = size - done
+        for place in places:
+            length = min(length, size - place)
+        # Two runs at a time share each tap.
+        paired = length - length % (2 * LANES)
+        for offset in range(0, paired, 2 * LANES):
+            high = low = next_high = next_low = zeros_for(lower)
+            for pair in range(taps // 2):
+                a, b = places[2 * pair] + offset, places[2 * pair + 1] + offset
+                high, low = _mixed(high, low, load(left, a, LANES), load(right, b, LANES), filters, pair)
+                next_high, next_low = _mixed(
+                    next_high, next_low, load(left, a + LANES, LANES), load(right, b + LANES, LANES), filters, pair
+                )
+            store(upper, done + offset, LANES, high)
+            store(upper, done + offset + LANES, LANES, next_high)
+            store(lower, done + offset, LANES, low)
+            store(lower, done + offset + LANES, LANES, next_low)
+        for offset in range(paired, length, LANES):
+            high = low = zeros_for(lower)
+            count = length - offset
+            for pair in range(taps // 2):
+                a, b = places[2 * pair] + offset, places[2 * pair + 1] + offset
+                high, low = _mixed(high, low, load(left, a, count), load(right, b, count), filters, pair)
+            store(upper, done + offset, count, high)
+            store(lower, done + offset, count, low)
+        for tap in range(taps):
+            places[tap] += length if places[tap] + length < size else length - size
+        done += length
+
+
+@compiled(forceinline=True)
+def _mixed(high, low, left, right, filters, pair):
+    first, second = np.uint64(2 * pair), np.uint64(2 * pair + 1)
+    return high + filters[0, first] * left + filters[0, second] * right, low + filters[1, first] * left + filters[
+        1, second
+    ] * right

@@ -21,6 +21,8 @@ from .local_fourier import windows
 from .power_laws import floor_under_slope
 
 _FEWEST_VALUES = 32
+# A longer signal is read in this many stretches of this length, which fix σ to about 0.3%.
+_STRETCHES, _STRETCH = 8, 2**14
 _MEDIAN_SQUARE = chdtri(1, 0.5)
 # Relative to the range of the data, anything smaller is rounding.
 _ROUNDING = 1e-10
@@ -56,8 +58,9 @@ def noise_level(values: np.ndarray) -> NoiseLevel:
     if min(values.shape) < 16:
         values = (values if values.shape[-1] == max(values.shape) else values.T).ravel()
 
-    cosines = np.asarray(fft.dctn(values, norm="ortho"))
-    bases = [_Cells(coefficients) for coefficients in (cosines, *_local_transforms(values))]
+    sample, joined = _stretches(values) if values.ndim == 1 else (values, values)
+    cosines = np.asarray(fft.dctn(joined, norm="ortho"))
+    bases = [_Cells(coefficients) for coefficients in (cosines, *_local_transforms(sample))]
     floors = [cells.floor() for cells in bases]
     # Pool the floors that may be the lowest, within their errors: the very lowest is often so by luck.
     ceiling = min(floor.variance * (1 + 2 * np.sqrt(2 / floor.coefficients)) for floor in floors)
@@ -73,6 +76,15 @@ def noise_level(values: np.ndarray) -> NoiseLevel:
     elif lowest and max(cells.quiet_share_at_low_frequencies(lowest) for cells in bases) < _LEAST_QUIET_SHARE:
         doubt = "no basis shows a flat floor of noise, so a rough signal, or noise that is not white, may have set it"
     return NoiseLevel(scale * float(np.sqrt(variance)), doubt)
+
+
+def _stretches(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return evenly spaced stretches end to end, and the same moved to meet, since jumps raise every cosine."""
+    if signal.size <= _STRETCHES * _STRETCH:
+        return signal, signal
+    stretches = windows(signal, _STRETCH, (signal.size - _STRETCH) // (_STRETCHES - 1))
+    jumps = np.append(0, stretches[1:, 0] - stretches[:-1, -1])
+    return stretches.ravel(), (stretches - jumps.cumsum()[:, None]).ravel()
 
 
 def _from_differences(values: np.ndarray) -> float:
