@@ -71,8 +71,8 @@ def _analyze(signal, reflected, window, turns, places):
     hop, half = window.size // _OVERLAP, window.size // 2
     columns = reflected.size // hop
     positions, hops = columns - _OVERLAP + 1, np.empty((hop, columns), signal.dtype)
-    for row in range(hop):
-        for column in range(columns):
+    for column in range(columns):
+        for row in range(hop):
             hops[row, column] = signal[reflected[np.uint64(column * hop + row)]]
     coefficients, work = np.empty((2, half + 1, positions), signal.dtype), aligned(half * ROW, signal)
     for first in range(0, positions, LANES):
@@ -114,8 +114,8 @@ def _synthesize(coefficients, window, turns, places):
                 # The windows' squares add up to 1/hop, and the transform has multiplied by two hops.
                 store(hops, place, count, load(hops, place, count) + 0.5 * piece)
     signal = np.empty((positions - _OVERLAP + 1) * hop, window.dtype)
-    for row in range(hop):
-        for column in range(positions - _OVERLAP + 1):
+    for column in range(positions - _OVERLAP + 1):
+        for row in range(hop):
             signal[np.uint64(column * hop + row)] = hops[row, column + _OVERLAP - 1]
     return signal
 

@@ -116,7 +116,6 @@ def _whitened(spectrum: np.ndarray) -> np.ndarray:
 def _two_passes(signal: np.ndarray, scales: _Scales) -> tuple[np.ndarray, float, np.ndarray]:
     """Return the second aggregate, its mean degrees of freedom, and the variance of its error at each sample."""
     members, is_white = _members(signal.size, signal.dtype), scales.noise.is_white
-    coefficients = [frame.analyze(signal) for frame, _ in members]
     variances = [scales.variances(frame) for frame, _ in members]
     estimates, freedom = (np.empty((len(members) + 1, signal.size), signal.dtype) for _ in range(2))
     # Steps know only one level of noise. A high one keeps them from chasing it where it is loud.
@@ -124,7 +123,9 @@ def _two_passes(signal: np.ndarray, scales: _Scales) -> tuple[np.ndarray, float,
     steps, freedom[-1] = aggregate_steps(signal / signal.dtype.type(step_scale))
     estimates[-1], whitened = step_scale * steps, scales.whiten(signal)
 
+    coefficients = []
     for index, (frame, rule) in enumerate(members):
+        coefficients.append(frame.analyze(signal))
         energy = _over(_energy(coefficients[index]), variances[index])
         shrunk, costs = _shrink_by_odds(
             coefficients[index], energy, frame.local_energy(energy), frame.edges, rule.threshold, rule.squarings

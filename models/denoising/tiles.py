@@ -11,7 +11,7 @@ from .signal_denoiser import denoise_signal
 
 # By dimension: the side and overlap of the tiles, and the number that their lengths are multiples of where they can
 # be. Wavelets and cosines are fastest on a signal whose length halves many times.
-_TILES = {1: (2**14, 2**10, 2**10), 2: (640, 40, 1)}
+_TILES = {1: (2**15 - 2**11, 2**10, 2**11), 2: (640, 40, 1)}
 # Blocks on a narrower image would hold mostly its reflections, whose noise looks like signal.
 NARROWEST_IMAGE = 8
 # No sample's level counts as less than this share of σ.

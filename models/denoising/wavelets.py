@@ -12,8 +12,8 @@ from .noise import frequencies, power_responses
 # The transform is periodic, so it follows the signal with its mirror image. That doubles the work, and so a longer
 # signal takes a short way back to its start, on which one end's reflection fades into the other's.
 _LONGEST_MIRRORED, _WAY_BACK = 2**13, 2**11
-# These differ so much from their own mirror images that the second half is worth its cost at any length.
-_LOPSIDED = ("db2", "db3")
+# This wavelet differs so much from its own mirror image that the second half is worth its cost at any length.
+_LOPSIDED = "db2"
 
 
 class ShiftedWavelets:
@@ -26,7 +26,7 @@ class ShiftedWavelets:
     def __init__(self, name: str, levels: int, n: int, dtype: np.dtype, *, is_thinned: bool = True):
         wavelet = Wavelet(name)
         self._filters = np.array([wavelet.rec_lo, wavelet.rec_hi], dtype)
-        way_back = n if n <= _LONGEST_MIRRORED or name in _LOPSIDED else _WAY_BACK
+        way_back = n if n <= _LONGEST_MIRRORED or name == _LOPSIDED else _WAY_BACK + -n % _WAY_BACK
         self._fade = (np.sin(np.pi / 2 * np.clip(2 * (np.arange(way_back) + 0.5) / way_back - 0.5, 0, 1)) ** 2).astype(
             dtype
         )
