@@ -14,7 +14,7 @@ from scipy.ndimage import uniform_filter
 
 from ...samplers.caching import compiled
 from .local_fourier import windows
-from .wavelets import shifted_wavelets
+from .wavelets import rows_first, shifted_wavelets
 
 _WAVELETS = ("haar", "db3")
 _FEWEST_COEFFICIENTS = 8
@@ -104,7 +104,8 @@ def _fourier_floors(signal: np.ndarray, width: int, edges: np.ndarray) -> np.nda
 
 
 def _image_details(image: np.ndarray, depth: int) -> list[np.ndarray]:
-    return [np.array(details) for details in pywt.wavedec2(image, "db2", "periodization", depth)[:0:-1]]
+    bands = pywt.wavedec2(image, "db2", "periodization", depth, axes=rows_first(image))
+    return [np.array(details) for details in bands[:0:-1]]
 
 
 def _image_floor(details: np.ndarray) -> tuple[float, float]:

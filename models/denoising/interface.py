@@ -112,7 +112,7 @@ def estimate_sigma(y: ArrayLike) -> Any:
     return layout.per_channel([noise.sigma for noise in noises])
 
 
-def _stacked(arrays: list[np.ndarray]) -> np.ndarray:
+def _stacked(arrays: list) -> np.ndarray:
     """A lone recording is not copied."""
     return arrays[0][None] if len(arrays) == 1 else np.array(arrays)
 

@@ -11,6 +11,7 @@ from .image_denoiser import denoise_images
 from .level_chain import smooth_variances
 from .local_fourier import LocalFourier
 from .noise import UnitNoise
+from .wavelets import rows_first
 
 # Fewer values than this along an axis, by dimension, cannot show a changing level.
 SHORTEST = {1: 64, 2: 32}
@@ -61,7 +62,8 @@ class Contrast(NamedTuple):
 def details_of(values: np.ndarray) -> Details:
     def split(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # The first wavelet along each axis is mostly reflection, and without it the others are centred on their pair.
-        parts, inner = pywt.dwtn(array, "db2", "reflect"), tuple(slice(1, 1 + side // 2) for side in array.shape)
+        inner = tuple(slice(1, 1 + side // 2) for side in array.shape)
+        parts = pywt.dwtn(array, "db2", "reflect", axes=rows_first(array))
         return parts["a" * array.ndim][inner], parts["d" * array.ndim][inner]
 
     smooth, fine = split(values)

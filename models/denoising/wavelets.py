@@ -27,9 +27,8 @@ class ShiftedWavelets:
         wavelet = Wavelet(name)
         self._filters = np.array([wavelet.rec_lo, wavelet.rec_hi], dtype)
         way_back = n if n <= _LONGEST_MIRRORED or name == _LOPSIDED else _WAY_BACK + -n % _WAY_BACK
-        self._fade = (np.sin(np.pi / 2 * np.clip(2 * (np.arange(way_back) + 0.5) / way_back - 0.5, 0, 1)) ** 2).astype(
-            dtype
-        )
+        progress = np.clip(2 * (np.arange(way_back) + 0.5) / way_back - 0.5, 0, 1)
+        self._fade = (np.sin(np.pi / 2 * progress) ** 2).astype(dtype)
         sizes, dilations, dilation = [n + way_back], [], 1
         for _ in range(levels):
             is_halved = is_thinned and dilation == LANES and sizes[-1] % (2 * LANES) == 0
@@ -85,6 +84,11 @@ class ShiftedWavelets:
 shifted_wavelets = lru_cache(maxsize=32)(ShiftedWavelets)
 
 
+def rows_first(values: np.ndarray) -> tuple[int, ...]:
+    """Return the order of axes in which PyWavelets is fastest. It is slow down columns, most of all long ones."""
+    return tuple(reversed(range(values.ndim)))
+
+
 @lru_cache(maxsize=32)
 def _band_responses(filters: tuple, levels: int) -> np.ndarray:
     smooth, bands = 1.0, []
@@ -108,6 +112,7 @@ def _spread_shifts(levels: int) -> np.ndarray:
 
 @compiled()
 def _analyze(period, filters, edges, dilations, is_late):
+    """A thinned level splits each lane into its even and odd samples, and keeps one coefficient for each pair."""
     size = period.size
     bands, smooth, spare = aligned(edges[-1], period), aligned(size, period), aligned(size, period)
     _copy(period, smooth, size)

@@ -135,8 +135,9 @@ def _local_transforms(values: np.ndarray) -> Iterator[np.ndarray]:
     """Yield orthonormal coefficients, laid out so that neighbours have a like share of signal."""
     for wavelet in ("haar", "sym4") if values.ndim == 1 else ("db2",):
         levels = min(3, pywt.dwt_max_level(min(values.shape), wavelet))
-        bands = (pywt.wavedec if values.ndim == 1 else pywt.wavedecn)(values, wavelet, "periodization", levels)
-        yield np.concatenate(bands) if values.ndim == 1 else pywt.coeffs_to_array(bands)[0]
+        # Transposed, an image is filtered along its rows first, which is faster.
+        bands = (pywt.wavedec if values.ndim == 1 else pywt.wavedecn)(values.T, wavelet, "periodization", levels)
+        yield np.concatenate(bands) if values.ndim == 1 else pywt.coeffs_to_array(bands)[0].T
     if values.ndim == 1:
         yield values - np.median(values)
         # Windows of about √n samples suit a chirp that sweeps the whole spectrum.

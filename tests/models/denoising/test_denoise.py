@@ -87,6 +87,12 @@ def test_noise_is_found_under_a_sloping_spectrum():
     assert np.mean(estimates) == pytest.approx(1, abs=4 * np.std(estimates) / np.sqrt(10))
 
 
+@pytest.mark.parametrize("name", ["Doppler", "HiSine", "LinChirp"])
+def test_stretches_of_a_long_signal_show_its_noise(name):
+    # The stretches hold 2**17 samples. If a quarter of them count, this is four standard errors.
+    assert estimate_sigma(noisy(demo(name, 7, 2**19))) == pytest.approx(1, abs=4 * 2**-8)
+
+
 @pytest.mark.parametrize(
     ("truth", "reason"),
     [

@@ -10,8 +10,8 @@ from pacbayes.models.denoising.noise import frequencies
 from pacbayes.models.denoising.wavelets import ShiftedWavelets
 
 WAVELETS = ["haar", "db2", "db3", "sym8"]
-# The first halves at every level, the second at some, and the others at none.
-LENGTHS = [2048, 2048 + 64, 2051, 300]
+# The first halves at every level, the second at some, and the next two at none. The last is too long to be mirrored.
+LENGTHS = [2048, 2048 + 64, 2051, 300, 10_001]
 
 
 def white(n):
