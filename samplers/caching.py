@@ -13,7 +13,8 @@ import numba
 
 @cache
 def source_digest(*sources: Path) -> int:
-    """A checksum of some Python files, and of those in some folders."""
+    """A checksum of some Python files, of those in some folders, and of the vector type that any of them may use."""
+    sources = (*sources, Path(__file__).with_name("lanes.py"))
     files = [file for source in sources for file in (sorted(source.glob("*.py")) if source.is_dir() else [source])]
     return zlib.crc32(b"".join(file.read_bytes() for file in files))
 

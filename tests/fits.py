@@ -19,9 +19,9 @@ def problem(rows=120, seed=0):
     return X, (truth(X) + rng.normal(0, 0.25, rows)).to_numpy()
 
 
-def quick_fit(X, y, sample_weight=None, offset=None, estimator=SparseAdditiveRegressor, **options):
+def quick_fit(X, y, sample_weight=None, offset=None, estimator=SparseAdditiveRegressor, beside=None, **options):
     """Too short to pass the convergence check, but long enough to tell right from wrong."""
     options = {"draws": 200, "tune": 100, "chains": 2, "random_state": 0, "n_jobs": 1} | options
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return estimator(**options).fit(X, y, sample_weight, offset)
+        return estimator(**options).fit(X, y, sample_weight, offset, **beside or {})

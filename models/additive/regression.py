@@ -107,7 +107,7 @@ def build_regression(
     y: Any,
     family: Family,
     options: TermOptions,
-    beside: Beside,
+    beside: Beside = Beside(),  # noqa: B008
     weight_kind: str | None = None,
 ) -> Regression:
     X = X if hasattr(X, "shape") or isinstance(X, list | tuple) else np.asarray(X)

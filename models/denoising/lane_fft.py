@@ -6,7 +6,7 @@ A sequence's even and odd samples are the real and imaginary parts of a complex 
 import numpy as np
 
 from ...samplers.caching import compiled
-from .lanes import LANES, load, store
+from ...samplers.lanes import LANES, load, store
 
 # One complex value of every lane: the real parts, then the imaginary ones.
 ROW = 2 * LANES

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import fft
 
 from ...samplers.caching import compiled
+from ...samplers.lanes import LANES, aligned, load, store, zeros_for
 from .lane_fft import ROW, fft_plan, mix_mirrored, transform
-from .lanes import LANES, aligned, load, store, zeros_for
 
 _NEARBY_TIMES = 7
 _OVERLAP = 4

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...samplers.caching import compiled
-from .lanes import LANES, aligned, load, store, total, zeros_for
+from ...samplers.lanes import LANES, aligned, load, store, total, zeros_for
 
 # The weights vary slowly, so they are computed once for this many samples, and interpolated.
 _BLOCK = LANES // 2

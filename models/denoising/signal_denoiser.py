@@ -18,8 +18,8 @@ import numpy as np
 from scipy.special import expit
 
 from ...samplers.caching import compiled
+from ...samplers.lanes import LANES, aligned, load, store, total, zeros_for
 from .ends import mend_ends
-from .lanes import LANES, aligned, load, store, total, zeros_for
 from .local_fourier import LocalFourier
 from .local_weights import Weighting, local_weights, weighted_moments
 from .noise import UnitNoise, at_cosines, filtered

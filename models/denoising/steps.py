@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...samplers.caching import compiled
-from .lanes import LANES, aligned, load, store, total, zeros_for
+from ...samplers.lanes import LANES, aligned, load, store, total, zeros_for
 
 # The levels lie on a grid, of which only the part within 5σ of each sample matters.
 _SPACING, _LEVELS = 0.125, 80

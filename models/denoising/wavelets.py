@@ -6,7 +6,7 @@ import numpy as np
 from pywt import Wavelet  # pyright: ignore[reportAttributeAccessIssue]
 
 from ...samplers.caching import compiled
-from .lanes import LANES, aligned, load, store, zeros_for
+from ...samplers.lanes import LANES, aligned, load, store, zeros_for
 from .noise import frequencies, power_responses
 
 # The transform is periodic, so it follows the signal with its mirror image. That doubles the work, and so a longer

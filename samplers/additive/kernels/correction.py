@@ -21,7 +21,7 @@ from .workspace import CURVATURE, PRECISION, REMAINDER, Workspace
 # After this many, a slice's bracket has shrunk to rounding error around the current point.
 MOST_SHRINKS = 100
 # The curvature is lognormal about the matching one, which is drawn toward 1 for a predictor that is near 0.
-_CURVATURE_SPREAD, _LEAST_CURVATURE, _MOST_CURVATURE, _PRIOR_SQUARES = 0.15, 0.02, 4.0, 4.0
+_CURVATURE_SPREAD, _LEAST_CURVATURE, _MOST_CURVATURE, _PRIOR_SQUARES = 0.25, 0.02, 4.0, 4.0
 
 
 @deferred

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...lanes import LANES, load, store
 from .jit import Floats, Integers, deferred, inlined, inner
-from .lanes import LANES, load, repeat, store
 from .vectors import add_multiple, copy_into, dot
 
 INTERCEPT = -1
@@ -121,13 +121,13 @@ def solve_transposed(active: Active, first: int, vectors: Floats) -> None:
                     entry -= vectors[index, above] * factor[above, row]
                 vectors[index, row] = entry * inverse
         for start in range(end, size, LANES):
-            at, stop = top * stride + start, top * stride + size
-            a, b = load(factor, at, stop), load(factor, at + stride, stop + stride)
-            c, d = load(factor, at + 2 * stride, stop + 2 * stride), load(factor, at + 3 * stride, stop + 3 * stride)
+            at, count = top * stride + start, size - start
+            a, b = load(factor, at, count), load(factor, at + stride, count)
+            c, d = load(factor, at + 2 * stride, count), load(factor, at + 3 * stride, count)
             for index in range(len(vectors)):
-                solved, at, stop = vectors[index, top:], index * step + start, index * step + size
-                known = repeat(solved[0]) * a + repeat(solved[1]) * b + repeat(solved[2]) * c + repeat(solved[3]) * d
-                store(vectors, at, stop, load(vectors, at, stop) - known)
+                solved, at = vectors[index, top:], index * step + start
+                known = solved[0] * a + solved[1] * b + solved[2] * c + solved[3] * d
+                store(vectors, at, count, load(vectors, at, count) - known)
 
 
 @deferred
@@ -200,11 +200,11 @@ def remove(active: Active, place: int) -> None:
 
 @inlined
 def _rotate(upper: Floats, lower: Floats, cosine: float, sine: float) -> None:
-    cosines, sines, stop = repeat(cosine), repeat(sine), len(upper)
-    for start in range(0, stop, LANES):
-        above, below = load(upper, start, stop), load(lower, start, stop)
-        store(upper, start, stop, cosines * above + sines * below)
-        store(lower, start, stop, cosines * below - sines * above)
+    for start in range(0, len(upper), LANES):
+        count = len(upper) - start
+        above, below = load(upper, start, count), load(lower, start, count)
+        store(upper, start, count, cosine * above + sine * below)
+        store(lower, start, count, cosine * below - sine * above)
 
 
 @inner

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...lanes import LANES
 from .blocks import fill_block
 from .design import Design, block_widths
 from .jit import Floats, Integers, deferred, inlined, inner
-from .lanes import LANES
 from .pairs import MOST_PAIR_WIDTH, PAIR_SCRATCH
 from .vectors import copy_into, dot, fill, weighted_dot
 

@@ -4,70 +4,72 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ...lanes import LANES, load, store, zeros_for
+from ...lanes import total as across
 from .jit import Floats, inlined, inner
-from .lanes import LANES, across, load, repeat, store
 
 
 @inlined
 def dot(left: Floats, right: Floats) -> float:
-    sums, stop = repeat(0.0), len(left)
-    for start in range(0, stop, LANES):
-        sums += load(left, start, stop) * load(right, start, stop)
+    sums = zeros_for(left)
+    for start in range(0, len(left), LANES):
+        sums += load(left, start, len(left) - start) * load(right, start, len(left) - start)
     return across(sums)
 
 
 @inlined
 def weighted_dot(weight: Floats, left: Floats, right: Floats) -> float:
-    sums, stop = repeat(0.0), len(weight)
-    for start in range(0, stop, LANES):
-        sums += load(weight, start, stop) * load(left, start, stop) * load(right, start, stop)
+    sums = zeros_for(weight)
+    for start in range(0, len(weight), LANES):
+        count = len(weight) - start
+        sums += load(weight, start, count) * load(left, start, count) * load(right, start, count)
     return across(sums)
 
 
 @inlined
 def total(values: Floats) -> float:
-    sums = repeat(0.0)
+    sums = zeros_for(values)
     for start in range(0, len(values), LANES):
-        sums += load(values, start, len(values))
+        sums += load(values, start, len(values) - start)
     return across(sums)
 
 
 @inlined
 def add_multiple(target: Floats, factor: float, source: Floats) -> None:
-    factors, stop = repeat(factor), len(target)
-    for start in range(0, stop, LANES):
-        store(target, start, stop, load(target, start, stop) + factors * load(source, start, stop))
+    for start in range(0, len(target), LANES):
+        count = len(target) - start
+        store(target, start, count, load(target, start, count) + factor * load(source, start, count))
 
 
 @inner
 def add_combination(target: Floats, factors: Floats, sources: Floats) -> None:
     """Add each row of `sources` times its factor."""
-    stop, stride = len(target), sources.shape[1]
-    for start in range(0, stop, LANES):
-        sums = load(target, start, stop)
+    for start in range(0, len(target), LANES):
+        count = len(target) - start
+        sums = load(target, start, count)
         for index in range(len(sources)):
-            sums += repeat(factors[index]) * load(sources, index * stride + start, index * stride + stop)
-        store(target, start, stop, sums)
+            sums += factors[index] * load(sources, index * sources.shape[1] + start, count)
+        store(target, start, count, sums)
 
 
 @inlined
 def add_product(target: Floats, factor: float, left: Floats, right: Floats) -> None:
-    factors, stop = repeat(factor), len(target)
-    for start in range(0, stop, LANES):
-        product = factors * load(left, start, stop) * load(right, start, stop)
-        store(target, start, stop, load(target, start, stop) + product)
+    for start in range(0, len(target), LANES):
+        count = len(target) - start
+        product = factor * load(left, start, count) * load(right, start, count)
+        store(target, start, count, load(target, start, count) + product)
 
 
 @inlined
 def copy_into(target: Floats, source: Floats) -> None:
     for start in range(0, len(target), LANES):
-        store(target, start, len(target), load(source, start, len(target)))
+        store(target, start, len(target) - start, load(source, start, len(target) - start))
 
 
 @inlined
 def fill(target: Floats, value: float) -> None:
     for start in range(0, len(target), LANES):
-        store(target, start, len(target), repeat(value))
+        store(target, start, len(target) - start, zeros_for(target) + value)
 
 
 @inlined

@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from pacbayes.models.denoising.lanes import LANES, aligned, load, store, total
+from pacbayes.samplers.lanes import LANES, aligned, load, store, total
 
 
 @numba.njit

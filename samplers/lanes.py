@@ -1,6 +1,6 @@
 """Sixteen floats as one value in compiled code, which LLVM maps to the vector registers of any processor.
 
-numba vectorises only long, plain loops. The loops of the signal denoiser are short, or touch too many rows at once.
+numba vectorises only long, plain loops. Those of the sampler and the denoiser are short, or touch many rows at once.
 
 Lanes take ``+ - * /``, ``min`` and ``max``, with each other and with numbers, and keep the precision of the array that
 they came from. Arrays must be C-contiguous, ``start`` is a flat index, and bounds are not checked.
@@ -15,7 +15,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from ...samplers.caching import compiled
+from .caching import compiled
 
 LANES = 16
 _CACHE_LINE = 64
