@@ -1,8 +1,13 @@
 """Clocks, and the form of the printed tables."""
 
 import io
+import subprocess
+import tempfile
 import time
+import tracemalloc
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -21,6 +26,27 @@ def seconds(call: Callable, least_repeats: int = 1) -> float:
     while len(times) <= least_repeats or sum(times[1:]) < 0.1:
         times.append(timed(call)[1])
     return min(times[1:])
+
+
+def growth(fit: Callable, small: object, large: object) -> pd.DataFrame:
+    """The CPU time of two fits, and in a second run the peak of what each allocates."""
+    rows = {}
+    for name, problem in {"small": small, "large": large}.items():
+        elapsed = timed(partial(fit, problem))[1]
+        tracemalloc.start()
+        fit(problem)
+        rows[name] = {"CPU s": elapsed, "peak MB": tracemalloc.get_traced_memory()[1] / 1e6}
+        tracemalloc.stop()
+    table = pd.DataFrame(rows)
+    return table.assign(ratio=table["large"] / table["small"])
+
+
+def run_apart(script: str, **arrays: np.ndarray) -> dict[str, np.ndarray]:
+    """Run a peer whose dependencies clash with ours. Its script replaces a file of arrays by one of results."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(path := Path(folder, "arrays.npz"), **arrays)
+        subprocess.run(["uv", "run", "--quiet", "--script", Path(__file__).with_name(script), path], check=True)
+        return dict(np.load(path))
 
 
 def render(plot: Callable, fit: object) -> None:

@@ -34,7 +34,7 @@ def test_slopes_are_those_of_the_likelihood(name):
 def test_the_exponential_and_the_logarithm_are_good_to_rounding_error():
     both = numba.njit(lambda x, y: (elementary.exp(x), elementary.log(y)))
     points = np.random.default_rng(0).normal(size=2000) * np.geomspace(1e-3, 150, 2000)
-    exponentials, logarithms = np.transpose(list(map(both, points, np.exp(points))))
+    exponentials, logarithms = np.transpose(list(map(both, points, np.exp(points), strict=True)))
     np.testing.assert_allclose(exponentials, np.exp(points), rtol=1e-15)
     np.testing.assert_allclose(logarithms, np.log(np.exp(points)), rtol=1e-15, atol=1e-16)
 
