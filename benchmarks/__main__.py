@@ -6,12 +6,13 @@ import logging
 import os
 import warnings
 
-SECTIONS = ["accuracy", "tables", "choices", "mixing", "likelihoods", "speed", "ewa", "denoising"]
+SECTIONS = ["accuracy", "tables", "choices", "mixing", "likelihoods", "reporting", "speed", "ewa", "denoising"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS, help="the sections to run")
 parser.add_argument("--quick", action="store_true", help="few, small problems")
 parser.add_argument("--riboflavin", metavar="PATH", help="an .npz file with the riboflavin data as X and y")
+parser.add_argument("--finemapping", metavar="PATH", help="an .npz file with susieR's N3finemapping: X, Y, true_coef")
 
 if __name__ == "__main__":
     arguments = parser.parse_args()
@@ -19,6 +20,8 @@ if __name__ == "__main__":
     os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
     if arguments.riboflavin:
         os.environ["RIBOFLAVIN"] = arguments.riboflavin
+    if arguments.finemapping:
+        os.environ["FINEMAPPING"] = arguments.finemapping
     for section in arguments.only:
         module = importlib.import_module(f"benchmarks.{section}")
         logging.getLogger("pymc").setLevel(logging.ERROR)

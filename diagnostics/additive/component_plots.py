@@ -1,7 +1,7 @@
 """Each covariate's fitted function, in the data's own units."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib import dates, ticker
@@ -12,22 +12,16 @@ from ...models.additive.trace import read_posterior
 from ...models.arguments import check_probability
 from ...samplers.additive.kernels.jit import Floats
 from ..figures import make_room_for_ticks, new_panels, open_frame, plain
-from .components import Component, pick_to_plot, row_weights
+from .components import Component, effect_scale, first_and_forced, pick_to_plot, require_table, row_weights
+from .curves import BANDS
 from .predictive import sample_rows
 from .residuals import Residuals, read_residuals
 from .selection import rank_covariates
+from .values import FEW_VALUES, as_dates, grid_of
 
 _FEWEST_PANELS, _MOST_PANELS = 3, 12
-FEW_VALUES = 8
 _MOST_NAMED_LEVELS = 30
-_GRID = 100
 _MOST_DOTS = 1000
-
-
-class _Estimate(NamedTuple):
-    mean: Floats
-    lower: Floats
-    upper: Floats
 
 
 def plot_components(
@@ -35,23 +29,27 @@ def plot_components(
     covariates: Any = None,
     *,
     prob: float = 0.9,
+    band: str = "pointwise",
     residuals: Any = True,
     term: str | None = None,
     axes: Sequence[Axes] | None = None,
 ) -> dict[str, Axes]:
-    """Each covariate's function ψ_j: its posterior mean, a pointwise band, a rug and partial residuals.
+    """Each covariate's function ψ_j: its posterior mean, a band, a rug and partial residuals.
 
     ψ_j is centred on the training rows, and is on the link scale for classes and counts. Draws that leave the
     covariate out count as ψ_j = 0. Categories, columns with up to 8 values and "missing" are points with intervals.
-    A very skewed column gets a logarithmic axis.
+    An ordered category keeps its order, and a very skewed column gets a logarithmic axis. `curve` has the numbers.
 
     Parameters
     ----------
     fit : DataTree or fitted estimator
     covariates : names or positions of columns, optional
-        By default, the median-probability model, largest effect first. It is cut at 12 panels, and filled up to 3.
+        By default, the median-probability model, largest effect first. It is filled up to 3 panels and cut at 12,
+        but forced covariates are always shown.
     prob : float
-        Of the equal-tailed bands.
+        Of the bands.
+    band : {"pointwise", "simultaneous"}
+        Whether a band holds the curve at each value, or at all of them at once.
     residuals : bool, or array of shape (n,)
         The dots are ψ_j plus the residual, at up to 1,000 rows; one far from the rest is a triangle at the edge. For
         classes and counts, they are working residuals pooled over groups of rows. A term in your own model cannot
@@ -65,12 +63,9 @@ def plot_components(
     -------
     dict from each covariate's name to its Axes
     """
-    prob, posterior = check_probability("prob", prob), read_posterior(fit, term)
-    if posterior.term.given_functions:
-        raise ValueError(
-            "X was given as dictionary values, so the trace has no x to plot against. Plot `contributions` against "
-            "your own."
-        )
+    if band not in list(BANDS):
+        raise ValueError(f"`band` must be 'pointwise' or 'simultaneous', not {band!r}.")
+    prob, posterior = check_probability("prob", prob), require_table(read_posterior(fit, term))
     weight = row_weights(fit, posterior)
     positions = (
         _strongest(posterior, weight) if covariates is None else pick_to_plot(posterior.term, covariates).tolist()
@@ -82,8 +77,9 @@ def plot_components(
     drawn = {}
     for position, ax in zip(positions, panels, strict=True):
         component = Component.read(posterior, position)
-        _Panel(component, prob, left_over).draw(open_frame(ax), np.flatnonzero(weight))
-        ax.set_title(f"inclusion {component.probability:.2f}", loc="right", fontsize="small", color="0.4")
+        _Panel(component, weight, band, prob, left_over).draw(open_frame(ax), np.flatnonzero(weight))
+        title = "forced" if position in posterior.term.forced else f"inclusion {component.probability:.2f}"
+        ax.set_title(title, loc="right", fontsize="small", color="0.4")
         if axes is None and ax.get_subplotspec().is_first_col():  # pyright: ignore[reportOptionalMemberAccess]
             ax.set_ylabel(effect_label(posterior))
         drawn[component.name] = ax
@@ -96,16 +92,20 @@ def _strongest(posterior: Posterior, weight: Floats) -> list[int]:
     count = max(np.count_nonzero(posterior.inclusion >= 0.5), _FEWEST_PANELS)
     components = [Component.read(posterior, position) for position in rank_covariates(posterior)[:count].tolist()]
     components.sort(key=lambda component: -component.spreads(weight).sum())
-    return [component.position for component in components[:_MOST_PANELS]]
+    ranked = np.array([component.position for component in components])
+    return first_and_forced(posterior.term, ranked, _MOST_PANELS).tolist()
 
 
 def effect_label(posterior: Posterior) -> str:
-    return f"effect on {posterior.likelihood.family.effect if posterior.likelihood else plain(posterior.term.name)}"
+    return f"effect on {plain(effect_scale(posterior))}"
 
 
 class _Panel:
-    def __init__(self, component: Component, prob: float, residuals: Residuals | None) -> None:
-        self.component, self.prob, self.residuals = component, prob, residuals
+    def __init__(
+        self, component: Component, weight: Floats, band: str, prob: float, residuals: Residuals | None
+    ) -> None:
+        self.component, self.residuals, self.grid = component, residuals, grid_of(component, weight)
+        self.band = np.array(BANDS[band](component.at(self.grid), prob))
         self.column, self.rng = component.column, np.random.default_rng(0)
         self.dots: list[tuple[Axes, Any, Floats]] = []
 
@@ -115,32 +115,25 @@ class _Panel:
         ax.axhline(0, color="0.8", linewidth=0.8, zorder=0)
         is_missing = np.isnan(self.column[rows])
         present, is_date = rows[~is_missing], position in schema.dates
-        values = np.unique(self.column[present])
+        is_value = ~np.isnan(self.grid)
+        values = self.grid[is_value]
         if position in schema.levels:
             self._levels(ax, present, schema.levels[position])
         elif len(values) <= FEW_VALUES:
             labels = np.datetime_as_string(as_dates(values), "auto") if is_date else [f"{x:.10g}" for x in values]
-            self._points(ax, present, values, list(labels))
+            self._points(ax, present, is_value, list(labels))
         else:
-            self._curve(ax, present, is_date)
+            self._curve(ax, present, is_value, is_date)
         if is_missing.any() and position not in schema.levels:
             side = open_frame(ax.inset_axes((1.09, 0, 0.14, 1), sharey=ax))
             side.spines["left"].set_visible(False)
             side.tick_params(left=False, labelleft=False, labelsize="small")
-            self._points(side, rows[is_missing], np.array([np.nan]), ["missing"])
+            self._points(side, rows[is_missing], ~is_value, ["missing"])
         self._draw_dots(ax)
 
-    def _estimate(self, values: Floats) -> _Estimate:
-        draws = self.component.at(values)
-        return _Estimate(draws.mean(axis=0), *np.quantile(draws, [(1 - self.prob) / 2, (1 + self.prob) / 2], axis=0))
-
-    def _curve(self, ax: Axes, rows: np.ndarray, is_date: bool) -> None:
+    def _curve(self, ax: Axes, rows: np.ndarray, part: np.ndarray, is_date: bool) -> None:
         values, on_axis = self.column[rows], as_dates if is_date else np.asarray
-        steps = np.linspace(0, 1, _GRID)
-        grid = np.union1d(np.quantile(values, steps), values.min() + steps * np.ptp(values))
-        if values.min() > 0:
-            grid = np.union1d(grid, np.geomspace(values.min(), values.max(), _GRID // 2))
-        mean, lower, upper = self._estimate(grid)
+        grid, (mean, lower, upper) = self.grid[part], self.band[:, part]
         ax.fill_between(on_axis(grid), lower, upper, color="C0", alpha=0.3, linewidth=0, zorder=2)
         ax.plot(on_axis(grid), mean, color="C0", zorder=3)
         rug = on_axis(self.column[sample_rows(rows, _MOST_DOTS, self.rng)])
@@ -160,17 +153,17 @@ class _Panel:
             self.dots.append((ax, on_axis(self.column[rows]), self.residuals.partial(self.component, rows)))
 
     def _levels(self, ax: Axes, rows: np.ndarray, levels: list[str | None]) -> None:
-        codes = np.argsort(self.component.mean_at(np.arange(len(levels), dtype=float)), kind="stable")
+        codes = self.grid.astype(int)
         short, long = ([plain(levels[code] or "missing", longest) for code in codes] for longest in (16, 40))
-        self._points(ax, rows, codes.astype(float), short if len(set(short)) == len(short) else long)
+        self._points(ax, rows, slice(None), short if len(set(short)) == len(short) else long)
         if len(levels) > _MOST_NAMED_LEVELS:
             ax.set(xticks=[], xlabel=f"{ax.get_xlabel()} ({len(levels)} levels)")
 
-    def _points(self, ax: Axes, rows: np.ndarray, values: Floats, labels: list[str]) -> None:
+    def _points(self, ax: Axes, rows: np.ndarray, part: np.ndarray | slice, labels: list[str]) -> None:
+        values, (mean, lower, upper) = self.grid[part], self.band[:, part]
         if len(values) == 0:
             ax.set_xticks([])
             return
-        mean, lower, upper = self._estimate(values)
         places, is_crowded = np.arange(len(values)), len(values) > FEW_VALUES
         bars = {"color": "C0", "elinewidth": 1.2, "capsize": 0 if is_crowded else 5, "zorder": 3}
         ax.errorbar(places, (lower + upper) / 2, (upper - lower) / 2, fmt="none", **bars)
@@ -207,10 +200,6 @@ class _Panel:
             for marker, chosen in {"o": side == 0, "^": side > 0, "v": side < 0}.items():
                 marker_size = size if marker == "o" else 4.5
                 ax.plot(places[chosen], heights[chosen].clip(bottom, top), marker, markersize=marker_size, **style)
-
-
-def as_dates(seconds: Floats) -> np.ndarray:
-    return (seconds * 1e3).round().astype("datetime64[ms]")
 
 
 def _spread_skewed(ax: Axes, values: Floats) -> None:

@@ -116,11 +116,30 @@ def row_weights(fit: Any, posterior: Posterior) -> Floats:
     )
 
 
+def require_table(posterior: Posterior) -> Posterior:
+    if posterior.term.given_functions:
+        raise ValueError(
+            "X was given as dictionary values, so the trace has no x to show a curve against. Set `contributions` "
+            "against your own."
+        )
+    return posterior
+
+
+def effect_scale(posterior: Posterior) -> str:
+    """What the components are effects on."""
+    return posterior.likelihood.family.effect if posterior.likelihood else posterior.term.name
+
+
 def pick_covariates(term: Term, covariates: Any) -> list[int]:
     """The positions that a `covariates` argument names; all of them for None."""
     if covariates is None:
         return list(range(len(term.schema.names)))
     return term.schema.positions(covariates, "covariates")
+
+
+def first_and_forced(term: Term, ranked: Integers, count: int) -> Integers:
+    """The first `count` of some positions, and any forced ones after those."""
+    return ranked[(np.arange(len(ranked)) < count) | np.isin(ranked, term.forced)]
 
 
 def pick_to_plot(term: Term, covariates: Any) -> Integers:

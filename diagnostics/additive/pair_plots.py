@@ -12,9 +12,11 @@ from ...models.arguments import check_probability
 from ...samplers.additive.kernels.jit import Floats
 from ...samplers.additive.kernels.pairs import pair_block
 from ..figures import one_panel, plain
-from .component_plots import FEW_VALUES, as_dates, effect_label
+from .component_plots import effect_label
 from .components import Component, row_weights
+from .curves import pointwise_band
 from .predictive import sample_rows
+from .values import FEW_VALUES, as_dates
 
 _GRID = 60
 _MOST_LEVELS = 10
@@ -94,6 +96,8 @@ def _axis(posterior: Posterior, position: int, rows: np.ndarray) -> _Axis:
     is_date, labels = position in schema.dates, None
     if position in schema.levels:
         grid = distinct[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]
+        if position in schema.ordered:
+            grid = np.array([code for code in schema.ordered[position] if code in grid], dtype=float)
         labels = [plain(schema.levels[position][int(code)] or "missing", 20) for code in grid]
     elif len(distinct) <= FEW_VALUES:
         grid = distinct
@@ -134,14 +138,14 @@ def _draw_levels(ax: Axes, posterior: Posterior, pair: int, across: _Axis, by: _
         grid, colour = across.grid[places], f"C{index}"
         parts = _parts(posterior, pair, {across.position: grid, by.position: np.full(len(grid), level)})
         draws = np.sum([component.at(values) for component, values in parts], axis=0) if len(grid) else np.zeros((1, 0))
-        lower, upper = np.quantile(draws, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
+        mean, lower, upper = pointwise_band(draws, prob)
         if across.labels:
             dodged = places + 0.6 * ((index + 0.5) / len(by.grid) - 0.5)
             ax.vlines(dodged, lower, upper, color=colour, linewidth=1.2)
-            handles += ax.plot(dodged, draws.mean(axis=0), "o", color=colour, markersize=4)
+            handles += ax.plot(dodged, mean, "o", color=colour, markersize=4)
         else:
             ax.fill_between(across.shown(grid), lower, upper, color=colour, alpha=0.2, linewidth=0)
-            handles += ax.plot(across.shown(grid), draws.mean(axis=0), color=colour)
+            handles += ax.plot(across.shown(grid), mean, color=colour)
     if across.labels:
         ax.set_xticks(range(len(across.labels)), across.labels, rotation=40, ha="right", rotation_mode="anchor")
     ax.legend(handles, by.labels or [], title=plain(by.name), frameon=False, loc="upper left", bbox_to_anchor=(1, 1))

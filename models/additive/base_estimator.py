@@ -17,9 +17,10 @@ from ...samplers.additive.kernels.jit import Floats, logger
 from ..families.base import Family
 from ..format.estimator import SavedEstimator, load_estimator, save_estimator
 from ..tables.schema import warn_user
-from .display import fit_html
+from .display import Summary, summarize
 from .fitting import Fitter, Latitude
 from .graph import regression_model
+from .importance import importances
 from .likelihood import Rows
 from .noise.choice import Freedom
 from .posterior import Posterior
@@ -101,6 +102,20 @@ class SparseAdditiveEstimator(BaseEstimator):
         check_is_fitted(self)
         return regression_model(read_regression(self.idata_))
 
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the fit, for `SelectFromModel` and `RFE`. The shares sum to 1.
+
+        A share goes like the standard deviation over the rows of the column's posterior mean function, so a weak or a
+        doubtful column has little. A pair gives half of its variance to each of its columns.
+        """
+        check_is_fitted(self)
+        return importances(self._posterior, self._weight)
+
+    @property
+    def _weight(self) -> Floats:
+        return read_regression(self.idata_, self._posterior).observed.weight
+
     def __getstate__(self) -> dict[str, Any]:
         state: Any = super().__getstate__()
         return {name: value for name, value in state.items() if name not in ("model_", "_posterior")}
@@ -138,11 +153,17 @@ class SparseAdditiveEstimator(BaseEstimator):
         estimator._set_fitted(saved.trace, read_posterior(saved.trace), saved.gibbs_draw)
         return estimator
 
+    def _summary(self) -> Summary:
+        return summarize(repr(self), self._posterior, self._weight)
+
+    def __str__(self) -> str:
+        return self._summary().text() if hasattr(self, "idata_") else repr(self)
+
     def _repr_html_inner(self) -> str:
-        return fit_html(repr(self), self._posterior) if hasattr(self, "idata_") else super()._repr_html_inner()
+        return self._summary().html() if hasattr(self, "idata_") else super()._repr_html_inner()
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
+        return {"text/plain": str(self), "text/html": self._repr_html_inner()}
 
 
 def _warn_of(verdict: Verdict) -> None:

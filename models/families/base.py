@@ -60,6 +60,8 @@ class Family(ABC):
         Its loss in the kernels.
     effect : str
         What the additive function is an effect on.
+    ratio : str or None
+        What the exponential of a difference in it is called, if the link is a log or a logit.
     remedies : dict
         The tests of fit in noise/misfits.py that apply to it, each with what to tell the user if it fails.
     heavier, multiplied, looser : str or None
@@ -75,6 +77,7 @@ class Family(ABC):
     name: ClassVar[str]
     kind: ClassVar[int]
     effect: ClassVar[str] = "y"
+    ratio: ClassVar[str | None] = None
     remedies: ClassVar[dict[str, str]]
     slab_classes: ClassVar[tuple[SlabClass, ...]] = DEFAULT_CLASSES
     heavier: ClassVar[str | None] = None
@@ -177,6 +180,7 @@ class LogLinkFamily(Family):
     """A family whose predictor is the logarithm of the mean."""
 
     effect = "log mean"
+    ratio = "mean ratio"
     is_linear = False
 
     def inverse_link(self, predictor: Any) -> Any:

@@ -21,6 +21,7 @@ class Bernoulli(Family):
     name = "bernoulli"
     kind = losses.BERNOULLI
     effect = "log odds"
+    ratio = "odds ratio"
     is_discrete, is_linear, has_dispersion = True, False, False
     remedies: ClassVar = {
         "calibration": "Look for mislabelled rows, pass interactions=True, or write the link in your own model.",

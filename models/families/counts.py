@@ -19,6 +19,7 @@ _TWO_PARTS = "model whether y is 0 with the classifier, and the other counts apa
 class Poisson(LogLinkFamily):
     name = "poisson"
     kind = losses.POISSON
+    ratio = "rate ratio"
     is_discrete, has_dispersion = True, False
     looser: ClassVar[str | None] = "negative_binomial"
     remedies: ClassVar = {

@@ -15,6 +15,7 @@ from .student_t import LearnedStudentT
 @dataclass(frozen=True)
 class _OnLogScale(Family):
     effect = "log y"
+    ratio = "median ratio"
     is_linear = False
 
     def check_response(self, y: Floats) -> None:

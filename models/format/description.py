@@ -49,7 +49,7 @@ def write_term(term: Term, likelihood: Likelihood | None) -> tuple[dict[str, Con
     # PyMC copies only numbers into constant_data, so the text travels as a coordinate.
     variables[f"{name}_format"] = Constant((f"{name}_description",), np.full(1, VERSION, np.int32))
     description = {field: getattr(term, field) for field in _PLAIN} | {
-        "schema": {"named": schema.named, "levels": schema.levels, "dates": schema.dates, "times": schema.times},
+        "schema": {field: getattr(schema, field) for field in ("named", "levels", "dates", "times", "ordered")},
         "coefficient_prior": asdict(term.coefficient_prior),
         "model_prior": term.model_prior._asdict(),
         "pair_prior": pairs and pairs._asdict(),
@@ -74,12 +74,15 @@ def read_term(name: str, constants: xr.Dataset) -> tuple[Term, Likelihood | None
     arrays = {stored: constants[f"{name}_{stored}"].to_numpy() for stored in _ARRAYS if f"{name}_{stored}" in constants}
     fields, arrays = upgrade_description(int(constants[f"{name}_format"].item()), fields, arrays)
     values, schema, pairs = constants[fields["data_name"]].to_numpy(), fields["schema"], fields["pair_prior"]
-    levels, times = ({int(position): value for position, value in schema[key].items()} for key in ("levels", "times"))
+    levels, times, ordered = (
+        {int(position): value for position, value in schema.get(key, {}).items()}
+        for key in ("levels", "times", "ordered")
+    )
     design = Design(values, *(np.require(arrays[stored], requirements=["C", "W"]) for stored in _ARRAYS))
     term = Term(
         name=name,
         schema=Schema(
-            constants[f"{name}_covariate"].to_numpy().tolist(), schema["named"], levels, schema["dates"], times
+            constants[f"{name}_covariate"].to_numpy().tolist(), schema["named"], levels, schema["dates"], times, ordered
         ),
         design=with_values(design, values),
         coefficient_prior=read_prior(fields["coefficient_prior"]),

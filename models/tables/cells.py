@@ -83,6 +83,12 @@ def find_levels(labels: list[str | None], name: str) -> list[str | None]:
     return levels
 
 
+def order_levels(levels: list[str | None], categories: pd.Index) -> list[int]:
+    """The codes of an ordered category's levels, in its order, with "missing" last."""
+    rank = {label: place for place, label in enumerate([*map(_label, categories), None])}
+    return sorted(range(len(levels)), key=lambda code: rank[levels[code]])
+
+
 def as_number(label: str) -> float:
     """The number that a label stands for, with true and false as 1 and 0."""
     return _TRUTHS[label.lower()] if label.lower() in _TRUTHS else float(label)

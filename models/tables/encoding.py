@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api import types
 
 from ...samplers.additive.kernels.jit import Floats
-from .cells import as_number, find_levels, holds_dates, holds_labels, read_labels, time_kind
+from .cells import as_number, find_levels, holds_dates, holds_labels, order_levels, read_labels, time_kind
 from .frames import as_frame, check_columns, column_names
 from .schema import Schema, list_names, warn_user
 
@@ -30,6 +30,8 @@ def read_table(X: Any, counted: Any = slice(None)) -> tuple[Schema, Floats]:
             schema.dates.append(position)
         elif holds_labels(column, name):
             schema.levels[position] = find_levels(read_labels(column), name)
+            if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
+                schema.ordered[position] = order_levels(schema.levels[position], column.dtype.categories)
             continue
         if (kind := time_kind(column)) == "duration" or (kind and position in schema.dates[-1:]):
             schema.times[position] = kind

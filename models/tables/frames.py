@@ -43,8 +43,10 @@ def refuse_too_large(shape: tuple[int, ...]) -> None:
 
 
 def _from_polars(column: Any) -> Any:
-    values = column.to_numpy()
-    return pd.Categorical(values) if type(column.dtype).__name__ in ("Categorical", "Enum") else values
+    values, kind = column.to_numpy(), type(column.dtype).__name__
+    if kind == "Enum":
+        return pd.Categorical(values, column.dtype.categories.to_list(), ordered=True)
+    return pd.Categorical(values) if kind == "Categorical" else values
 
 
 def column_names(frame: pd.DataFrame, named: bool) -> list[str]:

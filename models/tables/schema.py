@@ -27,6 +27,8 @@ class Schema:
         Positions of the columns that hold dates, as seconds since 1970.
     times : dict
         The kind of each column of times, by position: "zoned", "naive" or "duration".
+    ordered : dict
+        For each ordered category, by position, its codes in that order. It serves only to show them.
     """
 
     names: list[str]
@@ -34,6 +36,7 @@ class Schema:
     levels: dict[int, list[str | None]]
     dates: list[int]
     times: dict[int, str] = field(default_factory=dict)
+    ordered: dict[int, list[int]] = field(default_factory=dict)
 
     def positions(self, covariates: Any, argument: str) -> list[int]:
         """Look up one or several covariates, by name or else by position."""

@@ -1,4 +1,4 @@
-"""The prior's exact normalising constant, and exact draws from it."""
+"""The prior's exact normalising constant and inclusion probabilities, and exact draws from it."""
 
 from itertools import combinations
 
@@ -18,7 +18,7 @@ class WeightedSets:
     """
 
     def __init__(self, log_weights: Floats, cap: int) -> None:
-        self._groups: list[Integers] = []
+        self.groups: list[Integers] = []
         self._within: list[Floats] = []
         # _up_to[g][s] is the log weight of all the ways to take s items from the first g groups.
         self._up_to = [np.where(np.arange(cap + 1) == 0, 0.0, -np.inf)]
@@ -30,7 +30,7 @@ class WeightedSets:
             within, combined = log_ways + counts * log_weight, np.full(cap + 1, -np.inf)
             for count, weight in enumerate(within):
                 combined[count:] = np.logaddexp(combined[count:], weight + self._up_to[-1][: cap + 1 - count])
-            self._groups.append(group)
+            self.groups.append(group)
             self._within.append(within)
             self._up_to.append(combined)
 
@@ -41,7 +41,7 @@ class WeightedSets:
 
     def draw(self, size: int, rng: np.random.Generator) -> Integers:
         chosen: list[int] = []
-        for group, within, before in reversed(list(zip(self._groups, self._within, self._up_to, strict=False))):
+        for group, within, before in reversed(list(zip(self.groups, self._within, self._up_to, strict=False))):
             counts = np.arange(min(len(within) - 1, size - len(chosen)) + 1)
             count = _draw_index(within[counts] + before[size - len(chosen) - counts], rng)
             chosen.extend(rng.choice(group, count, replace=False))
@@ -54,9 +54,24 @@ class ModelLaw:
     def __init__(self, prior: Prior) -> None:
         self.prior = prior
         log_mass = np.asarray(logsumexp(prior.log_order[:, 0], axis=1))[prior.max_order] + prior.log_weight
-        self._sets = WeightedSets(log_mass[prior.optional], len(prior.log_size) - 2)
+        self._log_mass = log_mass[prior.optional]
+        self._sets = WeightedSets(self._log_mass, len(prior.log_size) - 2)
         self.log_size = prior.log_size[:-1] + self._sets.log_totals
         self.log_normalizer = float(np.logaddexp.reduce(self.log_size) + log_mass[prior.forced > 0].sum())
+
+    def chance_of_any(self, covariates: Integers) -> float:
+        """The probability that at least one of some optional covariates is in."""
+        prior, log_mass = self.prior, np.delete(self._log_mass, np.searchsorted(self.prior.optional, covariates))
+        log_without = prior.log_size[:-1] + WeightedSets(log_mass, len(prior.log_size) - 2).log_totals
+        return float(-np.expm1(np.logaddexp.reduce(log_without) - np.logaddexp.reduce(self.log_size)))
+
+    @property
+    def inclusion(self) -> Floats:
+        """Each covariate's probability of being in."""
+        chances, optional = self.prior.forced.astype(float), self.prior.optional
+        for group in self._sets.groups:
+            chances[optional[group]] = self.chance_of_any(optional[group[:1]])
+        return chances
 
     def draw_state(self, rng: np.random.Generator) -> Floats:
         """A draw from the prior and the pseudo-priors."""

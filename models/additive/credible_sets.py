@@ -1,0 +1,121 @@
+"""Small sets of covariates that stand in for each other, found in the joint draws."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ...samplers.additive.kernels.design import CURVE, FORM, INDICATORS, take_rows
+from ...samplers.additive.kernels.jit import Floats, Integers
+from ...samplers.additive.law import ModelLaw
+from .importance import mean_curves
+from .posterior import Posterior
+
+USUAL_PROB = 0.95
+_LEAST_PURITY = 0.5
+# A set whose best member is less probable than this would need some 200 others.
+_LEAST_LEAD = 0.005
+_MOST_ROWS = 5000
+
+
+class CredibleSet(NamedTuple):
+    """Positions from the most probable on, the probability that any is in, and their least correlation."""
+
+    members: list[int]
+    probability: float
+    purity: float
+
+
+def find_sets(posterior: Posterior, weight: Floats, prob: float = USUAL_PROB) -> list[CredibleSet]:
+    """Disjoint sets, the most probable first. `diagnostics.credible_sets` defines them."""
+    search, found = _Search(posterior, weight, prob), []
+    for lead in np.argsort(-search.inclusion, kind="stable")[: np.count_nonzero(search.inclusion >= _LEAST_LEAD)]:
+        if search.is_free[lead] and (members := search.grow(int(lead))):
+            found.append(search.claim(search.prune(members)))
+    return sorted(found, key=lambda each: (-each.probability, len(each.members)))
+
+
+class _Correlations:
+    """Between columns as they are, or else between their fitted curves."""
+
+    def __init__(self, posterior: Posterior, weight: Floats, positions: Integers) -> None:
+        rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(weight))[:_MOST_ROWS])
+        design, share = take_rows(posterior.term.design, rows), weight[rows] / weight[rows].sum()
+        layout = design.layout[positions]
+        is_plain = (layout[:, FORM] == CURVE) & (layout[:, INDICATORS] == 0)
+        self.columns = _directions(np.where(is_plain[:, None], design.columns[positions], 0), share)
+        self.curves = _directions(mean_curves(posterior, design, positions), share)
+
+    def between(self, one: int, others: Integers | slice) -> Floats:
+        plain, curved = (np.abs(values[others] @ values[one]) for values in (self.columns, self.curves))
+        return np.where(plain >= _LEAST_PURITY, plain, curved).clip(max=1)
+
+
+def _directions(values: Floats, share: Floats) -> Floats:
+    values -= (values @ share)[:, None]
+    values *= np.sqrt(share)
+    values /= np.linalg.norm(values, axis=1, keepdims=True) + 1e-300
+    return values
+
+
+class _Search:
+    """The candidates are the covariates that are not forced and are in some draw, numbered among themselves."""
+
+    def __init__(self, posterior: Posterior, weight: Floats, prob: float) -> None:
+        term, blocks = posterior.term, posterior.blocks
+        self.positions = np.setdiff1d(blocks.block, np.array(term.forced, int))
+        self.prob, self.law, self.copies = prob, ModelLaw(term.prior), term.model_prior.copies
+        shape = len(term.schema.names), len(posterior)
+        self.visits = sparse.csr_array((np.ones(len(blocks.draw)), (blocks.block, blocks.draw)), shape)[self.positions]
+        self.inclusion, self.is_free = posterior.inclusion[self.positions], np.ones(len(self.positions), bool)
+        self.correlations = _Correlations(posterior, weight, self.positions)
+
+    def _draws_of(self, member: int) -> Integers:
+        return self.visits.indices[self.visits.indptr[member] : self.visits.indptr[member + 1]]
+
+    def _is_missed(self, members: list[int]) -> np.ndarray:
+        is_missed = np.ones(self.visits.shape[1], bool)  # pyright: ignore[reportOptionalSubscript]
+        for member in members:
+            is_missed[self._draws_of(member)] = False
+        return is_missed
+
+    def _is_credible(self, members: list[int]) -> bool:
+        """In a narrow table, the prior alone is all but sure of a large set, so its odds count as even at most."""
+        hit = 1 - self._is_missed(members).mean()
+        if hit < self.prob:
+            return False
+        prior = self.law.chance_of_any(self.positions[members])
+        return bool(hit * (1 - prior) * (1 - self.prob) >= (1 - hit) * prior * self.prob)
+
+    def grow(self, lead: int) -> list[int]:
+        """A credible set around a covariate, or nothing."""
+        members, near = [lead], np.flatnonzero(self.is_free)
+        if self._is_credible(members):
+            return members
+        near = near[self.correlations.between(lead, slice(None))[near] >= _LEAST_PURITY]
+        while not self._is_credible(members):
+            is_missed = self._is_missed(members)
+            gain = self.visits[near] @ is_missed / len(is_missed)
+            if not gain.any() or gain.sum() - is_missed.mean() < self.prob - 1 - 1e-9:
+                return []
+            # A stand-in is in only when the others are out. A neighbour with an effect of its own is in regardless.
+            members.append(int(near[np.argmax(gain**2 / self.inclusion[near])]))
+            near = near[self.correlations.between(members[-1], near) >= _LEAST_PURITY]
+        return members
+
+    def prune(self, members: list[int]) -> list[int]:
+        for member in sorted(members, key=lambda member: self.inclusion[member]):
+            if self._is_credible(others := [other for other in members if other != member]):
+                members = others
+        return members
+
+    def claim(self, members: list[int]) -> CredibleSet:
+        """Take a set's members out of the search, with their exact copies, which only chance could leave out."""
+        positions = set(self.positions[members].tolist())
+        positions = positions.union(*(group for group in self.copies if not positions.isdisjoint(group)))
+        whole = np.flatnonzero(np.isin(self.positions, list(positions)) & self.is_free)
+        whole = whole[np.argsort(-self.inclusion[whole], kind="stable")]
+        self.is_free[whole] = False
+        purity = min((self.correlations.between(whole[at], whole[:at]).min() for at in range(1, len(whole))), default=1)
+        probability = (~self._is_missed(whole.tolist())).mean()
+        return CredibleSet(self.positions[whole].tolist(), float(probability), float(purity))
