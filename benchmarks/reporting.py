@@ -23,7 +23,8 @@ def main(quick: bool) -> None:
     default_fit(load("wiggly", 0))
     if "FINEMAPPING" in os.environ:
         show("susieR's N3finemapping", _finemapping(os.environ["FINEMAPPING"]))
-    beside_susie(range(2 if quick else 200))
+    beside_susie(*(range(count) for count in ((2, 2) if quick else (200, 100))))
+    mixing(range(1 if quick else 10))
     narrow_tables(range(2 if quick else 50))
     bands(range(2 if quick else 100))
     names = ["mild"] if quick else ["mild", "wide"]
@@ -71,9 +72,9 @@ def _respond(rng: np.random.Generator, X: Array, shapes: dict[str, Callable], co
     return y, truth
 
 
-def beside_susie(seeds: range) -> None:
+def beside_susie(linear: range, curved: range) -> None:
     sets, effects, failed = [], [], 0
-    for kind, shapes in {"linear": LINES, "curved": CURVES}.items():
+    for kind, shapes, seeds in (("linear", LINES, linear), ("curved", CURVES, curved)):
         for seed in seeds:
             rng = np.random.default_rng([len(shapes), seed])
             X = blocks(rng, 300, 20, 10)
@@ -89,7 +90,27 @@ def beside_susie(seeds: range) -> None:
     sizes = by_set["size"].agg(**{"sets": "size", "median size": "median", "mean size": "mean"})
     show("95% credible sets", table.join(sizes).assign(**{"hold a true column": by_set["is_true"].mean()}))
     show("Share of effects found", by_effect.pivot_table("found", "method", "shape"))
-    print(f"\n{failed} of {2 * len(seeds)} fits failed `check`.")
+    print(f"\n{failed} of {len(linear) + len(curved)} fits failed `check`.")
+
+
+def mixing(seeds: range) -> None:
+    """Two fits of the same data, whose columns correlate at 0.99 within a group and at 0.9 between groups."""
+    rows = {}
+    for count, width in ((10, 5), (4, 50)):
+        runs = []
+        for seed in seeds:
+            rng = np.random.default_rng([width, seed])
+            parts = [rng.standard_normal(shape) for shape in ((300, 1, 1), (300, count, 1), (300, count, width))]
+            X = (np.sqrt(0.9) * parts[0] + np.sqrt(0.09) * parts[1] + np.sqrt(0.01) * parts[2]).reshape(300, -1)
+            y = 0.6 * (X[:, 0] + X[:, width]) + rng.standard_normal(300)
+            fits = [_fit(X, y, chain_seed) for chain_seed in range(2)]
+            groups = [(diagnostics.orders(fit).to_numpy() > 0).reshape(-1, count, width).any(axis=2) for fit in fits]
+            gaps = fits[0].inclusion_ - fits[1].inclusion_, groups[0].mean(axis=0) - groups[1].mean(axis=0)
+            runs.append((sum(not diagnostics.check(fit).ok for fit in fits), *(np.abs(gap).max() for gap in gaps)))
+        failed, by_column, by_group = np.transpose(runs)
+        rows[f"{count} groups of {width}"] = failed.sum(), by_column.max(), by_group.max()
+    columns = ["fits that fail `check`", "largest gap on a column", "on a group"]
+    show(f"Two seeds on each of {len(seeds)} tables", pd.DataFrame(rows, columns).T)
 
 
 def narrow_tables(seeds: range) -> None:

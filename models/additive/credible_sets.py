@@ -1,5 +1,6 @@
 """Small sets of covariates that stand in for each other, found in the joint draws."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ _LEAST_PURITY = 0.5
 # A set whose best member is less probable than this would need some 200 others.
 _LEAST_LEAD = 0.005
 _MOST_ROWS = 5000
+_LEADS_AT_ONCE = 64
 
 
 class CredibleSet(NamedTuple):
@@ -29,8 +31,8 @@ class CredibleSet(NamedTuple):
 def find_sets(posterior: Posterior, weight: Floats, prob: float = USUAL_PROB) -> list[CredibleSet]:
     """Disjoint sets, the most probable first. `diagnostics.credible_sets` defines them."""
     search, found = _Search(posterior, weight, prob), []
-    for lead in np.argsort(-search.inclusion, kind="stable")[: np.count_nonzero(search.inclusion >= _LEAST_LEAD)]:
-        if search.is_free[lead] and (members := search.grow(int(lead))):
+    for lead, is_near in search.leads():
+        if search.is_free[lead] and (members := search.grow(lead, np.flatnonzero(is_near & search.is_free))):
             found.append(search.claim(search.prune(members)))
     return sorted(found, key=lambda each: (-each.probability, len(each.members)))
 
@@ -46,8 +48,8 @@ class _Correlations:
         self.columns = _directions(np.where(is_plain[:, None], design.columns[positions], 0), share)
         self.curves = _directions(mean_curves(posterior, design, positions), share)
 
-    def between(self, one: int, others: Integers | slice) -> Floats:
-        plain, curved = (np.abs(values[others] @ values[one]) for values in (self.columns, self.curves))
+    def between(self, some: int | Integers, others: Integers | slice) -> Floats:
+        plain, curved = (np.abs(values[some] @ values[others].T) for values in (self.columns, self.curves))
         return np.where(plain >= _LEAST_PURITY, plain, curved).clip(max=1)
 
 
@@ -87,12 +89,16 @@ class _Search:
         prior = self.law.chance_of_any(self.positions[members])
         return bool(hit * (1 - prior) * (1 - self.prob) >= (1 - hit) * prior * self.prob)
 
-    def grow(self, lead: int) -> list[int]:
-        """A credible set around a covariate, or nothing."""
-        members, near = [lead], np.flatnonzero(self.is_free)
-        if self._is_credible(members):
-            return members
-        near = near[self.correlations.between(lead, slice(None))[near] >= _LEAST_PURITY]
+    def leads(self) -> Iterator[tuple[int, np.ndarray]]:
+        """From the most probable on, each with whether the candidates are correlated enough to join it."""
+        ranked = np.argsort(-self.inclusion, kind="stable")[: np.count_nonzero(self.inclusion >= _LEAST_LEAD)]
+        for first in range(0, len(ranked), _LEADS_AT_ONCE):
+            leads = ranked[first : first + _LEADS_AT_ONCE]
+            yield from zip(leads.tolist(), self.correlations.between(leads, slice(None)) >= _LEAST_PURITY, strict=True)
+
+    def grow(self, lead: int, near: Integers) -> list[int]:
+        """A credible set of a covariate and some of those near it, or nothing."""
+        members = [lead]
         while not self._is_credible(members):
             is_missed = self._is_missed(members)
             gain = self.visits[near] @ is_missed / len(is_missed)

@@ -81,7 +81,7 @@ def test_contributions_at_new_rows(dense):
 def test_a_table_keeps_its_names_and_its_index(table, fit):
     X, truth, _ = table
     assert diagnostics.median_model(fit) == list(truth)
-    assert diagnostics.inclusion(fit).loc["constant"].tolist() == [0, 0, 0, 0]
+    assert diagnostics.inclusion(fit).loc["constant", :"prior"].tolist() == [0, 0, 0, 0, 0]
     parts = diagnostics.contributions(fit, X)
     assert parts.index.equals(X.index)
     # With noise 0.4, a curve of at most 12 functions is off by about 0.4 sqrt(12 / 300).
