@@ -7,17 +7,18 @@ import numpy as np
 import pandas as pd
 
 from ...models.additive.credible_sets import find_sets
-from ...models.additive.posterior import Posterior
 from ...models.additive.trace import read_posterior
 from ...models.arguments import check_probability
 from ...models.tables.schema import list_names
 from ...samplers.additive.kernels.design import INDICATORS
-from ...samplers.additive.kernels.jit import Floats
+from ...samplers.additive.kernels.jit import Floats, Integers
+from ...samplers.additive.kernels.pairs import parents
 from .components import Component, effect_scale, pick_covariates, require_table, row_weights
 from .curves import pointwise_band
 from .values import decode, encode, grid_of
 
 _SECONDS_A_DAY = 86_400
+_FEWEST_DRAWS = 100
 _EFFECT, _SLOPE = ["effect", "lower", "upper"], ["slope", "slope_lower", "slope_upper"]
 
 
@@ -32,6 +33,10 @@ def effects(
 
     For a covariate in a pair, the change differs from row to row with its partner. The table gives its average over
     the training rows, on the link scale, and ``note`` names the partner.
+
+    The members of a credible set split their effect in draws that have several of them. So a member is measured in the
+    draws that have no other, where it "stands in for" them: its row is an alternative to theirs, not an addition. If
+    there are fewer than 100 such draws, all are used, and ``note`` says that it "shares its effect".
 
     Parameters
     ----------
@@ -65,7 +70,7 @@ def effects(
             The probability that the curve is a straight line. If it is low, the slope holds only as an average between
             the two values, so see `curve`. It is NaN where the model has no choice between a line and a curve.
         ``note``
-            Whether the covariate is forced, shares a credible set, or is in a pair of probability 1/2 or more.
+            Whether the covariate is forced, is in a larger credible set, or is in a pair in half of its draws or more.
     """
     prob, posterior = check_probability("prob", prob), require_table(read_posterior(fit, term))
     if not isinstance(at, Mapping | None):
@@ -80,11 +85,10 @@ def effects(
     else:
         positions = dict.fromkeys(pick_covariates(posterior.term, covariates))
         components = [Component.read(posterior, position) for position in positions]
-    rows = [
-        row | {"note": _note(posterior, component.position, sets)}
-        for component in components
-        for row in _rows(component, *_comparisons(component, weight, given), weight, prob)
-    ]
+    rows = []
+    for component in components:
+        used, note = _draws_and_note(component, sets)
+        rows += [row | {"note": note} for row in _rows(component, used, weight, given, prob)]
     figures = ["probability", *_EFFECT, *_SLOPE, "straight"]
     table = pd.DataFrame(rows, columns=["covariate", "from", "to", *figures, "note"], dtype=object)
     table = table.astype(dict.fromkeys(figures, float) | {"covariate": str, "note": str}).set_index("covariate")
@@ -126,21 +130,22 @@ def _comparisons(component: Component, weight: Floats, given: dict[int, Any]) ->
     return starts, ends
 
 
-def _rows(component: Component, starts: Floats, ends: Floats, weight: Floats, prob: float) -> list[dict[str, Any]]:
+def _rows(component: Component, used: np.ndarray, weight: Floats, given: dict[int, Any], prob: float) -> list[dict]:
     schema, position = component.posterior.term.schema, component.position
+    starts, ends = _comparisons(component, weight, given)
     common = {"covariate": component.name, "probability": component.probability}
     first, second = (decode(component, values).astype(object).fillna("missing") for values in (starts, ends))
     rows = [common | {"from": start, "to": end} for start, end in zip(first, second, strict=True)]
     if not (rows and len(component.draws)):
         return rows or [common]
-    changes = np.transpose(pointwise_band((component.at(ends) - component.at(starts))[component.draws], prob))
+    changes = np.transpose(pointwise_band((component.at(ends) - component.at(starts))[component.draws[used]], prob))
     runs = (ends - starts) / (_SECONDS_A_DAY if position in schema.times else 1)
     straight = None if position in schema.levels else straight_draws(component, weight)
     for row, (mean, *interval), run in zip(rows, changes, runs, strict=True):
         row.update(zip(_EFFECT, [mean, *interval], strict=True))
         if position not in schema.levels and abs(run) > 0:
             row.update(zip(_SLOPE, [mean / run, *sorted(end / run for end in interval)], strict=True))
-            row["straight"] = np.nan if straight is None else straight.mean()
+            row["straight"] = np.nan if straight is None else straight[used].mean()
     return rows
 
 
@@ -157,10 +162,26 @@ def straight_draws(component: Component, weight: Floats) -> np.ndarray | None:
     return component.orders == 1
 
 
-def _note(posterior: Posterior, position: int, sets: list[list[int]]) -> str:
-    names, pairs = posterior.term.schema.names, posterior.pairs[0][posterior.pair_inclusion >= 0.5]
-    notes = ["forced"] * (position in posterior.term.forced)
-    for opening, groups in {"stands in for": sets, "varies with": map(posterior.covariates_of, pairs)}.items():
-        if others := [names[other] for group in groups if position in group for other in group if other != position]:
-            notes.append(f"{opening} {list_names(others, 3)}")
-    return "; ".join(notes)
+def _draws_and_note(component: Component, sets: list[list[int]]) -> tuple[np.ndarray, str]:
+    """Which of its draws measure a covariate's effect, and how to read that effect."""
+    posterior, position = component.posterior, component.position
+    used, notes = np.ones(len(component.draws), bool), ["forced"] * (position in posterior.term.forced)
+    if stand_ins := [other for members in sets if position in members for other in members if other != position]:
+        is_sole = ~np.isin(component.draws, posterior.blocks.draw[np.isin(posterior.blocks.block, stand_ins)])
+        used, verb = (is_sole, "stands in for") if is_sole.sum() >= _FEWEST_DRAWS else (used, "shares its effect with")
+        notes.append(f"{verb} {list_names([posterior.term.schema.names[other] for other in stand_ins], 3)}")
+    if partners := _partners(component, component.draws[used]):
+        notes.append(f"varies with {partners}")
+    return used, "; ".join(notes)
+
+
+def _partners(component: Component, draws: Integers) -> str | None:
+    """With what a covariate is paired, if it is in half of some draws. Near copies may take turns as its partner."""
+    names, (pairs, entries) = component.posterior.term.schema.names, component.posterior.pairs
+    first, second = parents(len(names), pairs[entries.block])
+    is_own = ((first == component.position) | (second == component.position)) & np.isin(entries.draw, draws)
+    if 2 * len(np.unique(entries.draw[is_own])) < max(len(draws), 1):
+        return None
+    counts = np.bincount((first + second - component.position)[is_own])
+    usual = [names[other] for other in np.flatnonzero(2 * counts >= len(draws))]
+    return list_names(usual, 3) if usual else f"others, most often {names[counts.argmax()]!r}"

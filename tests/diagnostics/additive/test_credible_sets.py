@@ -77,6 +77,17 @@ def test_sets_are_shown(twins):
     assert diagnostics.effects(fit, ["whole", "kept"])["note"].tolist() == ["stands in for 'gappy'", "forced"]
 
 
+def test_a_stand_in_has_the_whole_effect_of_its_set(twins):
+    X, fit = twins
+    orders, row = diagnostics.orders(fit), diagnostics.effects(fit, ["whole"]).iloc[0]
+    is_sole = (orders.sel(covariate="whole") > 0) & (orders.sel(covariate="gappy") == 0)
+    ends = diagnostics.predict_draws(fit, X.iloc[[0, 0]].assign(whole=[row["from"], row["to"]]))
+    assert row["effect"] == pytest.approx(ends.diff("row").where(is_sole).mean())
+    # The standard error of a slope is 0.3 / sqrt(200).
+    assert abs(row["slope"] - 0.5) < 4 * 0.3 / np.sqrt(200)
+    assert diagnostics.effects(fit.idata_.isel(draw=slice(40)), ["whole"])["note"].iloc[0].startswith("shares its")
+
+
 def test_what_the_prior_alone_makes_probable_is_no_set(fit_quietly):
     """Ten rows say nothing about such faint effects, so the posterior is the prior."""
     rng = np.random.default_rng(0)
