@@ -13,7 +13,7 @@ from ...models.arguments import check_probability
 from ...samplers.additive.kernels.jit import Floats
 from ..figures import make_room_for_ticks, new_panels, open_frame, plain
 from .components import Component, effect_scale, first_and_forced, pick_to_plot, require_table, row_weights
-from .curves import BANDS
+from .curves import pointwise_band, simultaneous_band
 from .predictive import sample_rows
 from .residuals import Residuals, read_residuals
 from .selection import rank_covariates
@@ -63,7 +63,7 @@ def plot_components(
     -------
     dict from each covariate's name to its Axes
     """
-    if band not in list(BANDS):
+    if band not in ("pointwise", "simultaneous"):
         raise ValueError(f"`band` must be 'pointwise' or 'simultaneous', not {band!r}.")
     prob, posterior = check_probability("prob", prob), require_table(read_posterior(fit, term))
     weight = row_weights(fit, posterior)
@@ -105,7 +105,10 @@ class _Panel:
         self, component: Component, weight: Floats, band: str, prob: float, residuals: Residuals | None
     ) -> None:
         self.component, self.residuals, self.grid = component, residuals, grid_of(component, weight)
-        self.band = np.array(BANDS[band](component.at(self.grid), prob))
+        draws = component.at(self.grid)
+        self.band = np.array(
+            pointwise_band(draws, prob) if band == "pointwise" else simultaneous_band(component, draws, prob)
+        )
         self.column, self.rng = component.column, np.random.default_rng(0)
         self.dots: list[tuple[Axes, Any, Floats]] = []
 

@@ -26,7 +26,7 @@ def pointwise_band(draws: Floats, prob: float) -> Band:
     return Band(draws.mean(axis=0), *np.quantile(draws, [(1 - prob) / 2, (1 + prob) / 2], axis=0))
 
 
-def simultaneous_band(draws: Floats, prob: float) -> Band:
+def rank_band(draws: Floats, prob: float) -> Band:
     """The narrowest band from the k-th lowest to the k-th highest draw at each point that holds `prob` of them whole.
 
     This is Besag, Green, Higdon and Mengersen's (1995). It needs no normal shape, which a mixture of models lacks.
@@ -41,7 +41,17 @@ def simultaneous_band(draws: Floats, prob: float) -> Band:
     return Band(draws.mean(axis=0), ordered[trimmed], ordered[-1 - trimmed])
 
 
-BANDS = {"pointwise": pointwise_band, "simultaneous": simultaneous_band}
+def simultaneous_band(component: Component, draws: Floats, prob: float) -> Band:
+    """The envelope of two rank bands: of all the draws, and of the quarter with the highest orders.
+
+    Most draws smooth away what the data only hint at, so the first alone misses a true curve too often.
+    """
+    band, orders = rank_band(draws, prob), np.zeros(len(draws))
+    orders[component.draws] = component.orders
+    if (least := np.quantile(orders, 0.75, method="lower")) <= 1:
+        return band
+    rough = rank_band(draws[orders >= least], prob)
+    return Band(band.mean, np.minimum(band.lower, rough.lower), np.maximum(band.upper, rough.upper))
 
 
 def curve(
@@ -75,7 +85,8 @@ def curve(
         ``lower``, ``upper``
             The equal-tailed interval at each value.
         ``simultaneous_lower``, ``simultaneous_upper``
-            A band that holds the curve at all these values at once, with probability `prob`.
+            A band that holds the curve at all these values at once, with a probability of at least `prob`. To allow for
+            smoothing, it also holds that share of the roughest quarter of the draws.
     """
     if scale not in ("link", "response"):
         raise ValueError(f"`scale` must be 'link' or 'response', not {scale!r}.")
@@ -88,7 +99,7 @@ def curve(
     draws = component.at(values)
     if scale == "response":
         draws = _responses(posterior, draws, weight)
-    whole = simultaneous_band(draws, prob)
+    whole = simultaneous_band(component, draws, prob)
     bands = pointwise_band(draws, prob)._asdict() | {
         "simultaneous_lower": whole.lower,
         "simultaneous_upper": whole.upper,

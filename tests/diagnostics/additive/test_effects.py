@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import RFE, SelectFromModel
 
 from pacbayes import diagnostics
-from pacbayes.diagnostics.additive.curves import simultaneous_band
+from pacbayes.diagnostics.additive.curves import rank_band
 from pacbayes.models import SparseAdditiveRegressor
 from pacbayes.models.tables.encoding import read_table
 
@@ -156,13 +156,22 @@ def test_the_plot_draws_the_curve(fit):
     assert set(edge[:, 1]) == {*curve["simultaneous_lower"], *curve["simultaneous_upper"]}
 
 
-def test_a_simultaneous_band_of_independent_points_is_sidaks():
+def test_a_rank_band_of_independent_points_is_sidaks():
     draws = np.random.default_rng(0).uniform(size=(20_000, 5))
-    _, lower, upper = simultaneous_band(draws, 0.9)
+    _, lower, upper = rank_band(draws, 0.9)
     # Each step narrows the band by at most two draws at each point.
     assert 0.9 <= ((lower <= draws) & (draws <= upper)).all(axis=1).mean() < 0.9 + 10 / 20_000
     tail = (1 - 0.9 ** (1 / 5)) / 2
     np.testing.assert_allclose([lower, 1 - upper], tail, atol=4 * np.sqrt(tail / 20_000))
+
+
+def test_a_simultaneous_band_holds_the_draws_and_the_roughest_of_them(table, fit):
+    ages, orders = table[0][AGE], diagnostics.orders(fit, AGE).to_numpy().ravel()
+    draws = diagnostics.predict_draws(fit, table[0].iloc[[0] * len(ages)].assign(**{AGE: ages.to_numpy()}))
+    draws, curve = (draws - draws.mean("row")).to_numpy().reshape(len(orders), -1), diagnostics.curve(fit, AGE, ages)
+    lower, upper = curve[["simultaneous_lower", "simultaneous_upper"]].to_numpy().T
+    is_held = ((draws > lower - 1e-9) & (draws < upper + 1e-9)).all(axis=1)
+    assert 0.9 <= is_held[orders >= np.quantile(orders, 0.75, method="lower")].mean() <= is_held.mean() < 1
 
 
 def test_a_doubtful_curves_simultaneous_band_holds_its_pointwise_one(table, fit):
