@@ -87,7 +87,7 @@ class Component:
 
     def at(self, values: Floats) -> Floats:
         """Its function as a (draws, values) array, which is zero in the draws that leave it out."""
-        return function_draws(*self._alone(values), self.posterior.states, novelty=True)
+        return function_draws(*self._alone(values), self.posterior.states, novelty=len(values) > 0)
 
     def mean_at(self, values: Floats) -> Floats:
         (design, entries), states = self._alone(values), self.posterior.states

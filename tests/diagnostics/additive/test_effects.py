@@ -114,6 +114,15 @@ def test_awkward_columns(paired):
         np.testing.assert_allclose(diagnostics.curve(fit, name, curve.index), curve, atol=1e-7)
 
 
+def test_an_identifier_has_no_curve_and_no_effect(fit_quietly):
+    X = pd.DataFrame({"id": list("abcdefghijkl"), "x": np.arange(12.0)})
+    with pytest.warns(UserWarning, match="identifier"):
+        fit = fit_quietly(X, np.sin(X["x"]), **SHORT)
+    assert diagnostics.curve(fit, "id").empty
+    assert diagnostics.effects(fit, "id")["effect"].isna().all()
+    assert not diagnostics.plot_components(fit, "id")["id"].get_xticklabels()
+
+
 def test_an_ordered_category_keeps_its_order(paired, fit_quietly, tmp_path):
     X, y, fit = paired
     fit.save(tmp_path / "fit.nc")
