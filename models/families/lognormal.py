@@ -16,6 +16,7 @@ from .student_t import LearnedStudentT
 class _OnLogScale(Family):
     effect = "log y"
     is_linear, multiplies = False, True
+    ratio = "median ratio"
 
     def check_response(self, y: Floats) -> None:
         require(y > 0, y, f"y must be positive for family={self.name!r}")
