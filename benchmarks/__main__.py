@@ -6,7 +6,20 @@ import logging
 import os
 import warnings
 
-SECTIONS = ["accuracy", "tables", "choices", "mixing", "likelihoods", "reporting", "speed", "ewa", "denoising"]
+SECTIONS = [
+    "accuracy",
+    "tables",
+    "choices",
+    "mixing",
+    "likelihoods",
+    "classes",
+    "survival",
+    "reporting",
+    "shapes",
+    "speed",
+    "ewa",
+    "denoising",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS, help="the sections to run")

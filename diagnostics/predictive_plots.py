@@ -1,7 +1,7 @@
 """Posterior predictive checks, each in the form that suits the response. ArviZ draws all but the quantile's."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import arviz as az
@@ -14,8 +14,11 @@ from scipy import stats
 from ..models.additive.posterior import Posterior
 from ..models.additive.regression import Regression
 from ..models.additive.trace import as_trace, read_posterior, read_regression, terms_in
+from ..models.families.classes import ClassFamily
+from ..models.families.survival import Survival
 from ..models.tables.schema import list_names
 from .additive.predictive import predictive_trace, sample_rows, spaced_draws
+from .additive.survival_plots import plot_survival
 from .figures import arviz_layout, one_panel, open_frame, plain, quiet_arviz
 
 _SIZE = 5.0, 3.4
@@ -34,7 +37,8 @@ def plot_ppc(fit: Any, *, var_name: str | None = None, random_seed: Any = 0) -> 
 
     A continuous response gives densities, or distribution functions if its tails are heavy. Counts give a rootogram,
     or distribution functions if they are large. A binary response gives a calibration curve. A quantile fit does not
-    model the noise, so it gives the share of y below the fitted quantile, in groups of rows. Bands hold 90%.
+    model the noise, so it gives the share of y below the fitted quantile, in groups of rows. Classes give the
+    count of each, and survival times `plot_survival` with one group. Bands hold 90%.
 
     Beyond 5,000 rows, a random 5,000 are used. Rows count once each, whatever their positive weight.
 
@@ -53,10 +57,14 @@ def plot_ppc(fit: Any, *, var_name: str | None = None, random_seed: Any = 0) -> 
     regression = _ready_model(fit)
     if regression and regression.family.level:
         return _plot_share_below(read_posterior(fit), regression, regression.family.level)
+    if regression and isinstance(regression.family, Survival):
+        return plot_survival(fit, 1, prob=_PROB)
     data, name = _replicates(fit, var_name, ["posterior_predictive"], _PPC_DRAWS, _PPC_ROWS, random_seed)
     observed, replicates = data["observed_data"]["y"].to_numpy(), data["posterior_predictive"]["y"].to_numpy()
     if _is_binary(data):
         return _calibration(data, "predicted probability", name)
+    if regression and isinstance(regression.family, ClassFamily):
+        return _plot_class_counts(regression.family.labels, observed, replicates)
 
     both = np.append(replicates, observed)
     low, lower, upper, high = np.quantile(both, [0.005, 0.25, 0.75, 0.995])
@@ -74,7 +82,7 @@ def plot_ppc(fit: Any, *, var_name: str | None = None, random_seed: Any = 0) -> 
         ax.set(xlabel=f"{name} (the last mark is {top} or more)" if both.max() > top else name, ylabel="rows")
         ax.locator_params("x", integer=True)
         return _legend(ax, linestyle="", marker="o")
-    if is_count or np.ptp(both) > 15 * (upper - lower) or np.ptp(observed) == 0:
+    if is_count or np.ptp(both) > 15 * (upper - lower) or np.ptp(observed) == 0 or np.mean(observed == 0) > 0.05:
         # ArviZ's grid spans each sample's range, and a far outlier would leave none of it for the rest.
         margin = 0.05 * (high - low) or 1.0
         clipped = data.map_over_datasets(lambda group: group.clip(low - 2 * margin, high + 2 * margin))
@@ -127,7 +135,10 @@ def plot_loo_pit(fit: Any, *, var_name: str | None = None, random_seed: Any = 0)
         data["posterior_predictive"]["y"] = replicates
         ax = _calibration(data, "leave-one-out probability", name)
     else:
-        pit = _loo_pit(observed, replicates, loo, rng)
+        if regression and regression.family.has_ties:
+            pit = _exact_pit(read_posterior(fit), regression, data, loo, rng)
+        else:
+            pit = _loo_pit(observed, replicates, loo, rng)
         level = regression.family.level if regression else None
         untested = {"p_value_text": False, "suspicious_points": False} if level else {}
         values = xr.DataTree.from_dict({"loo_pit": pit.to_dataset(name="y")})
@@ -155,6 +166,31 @@ def _loo_pit(observed: Any, replicates: Any, loo: Any, rng: np.random.Generator)
     return (draws * pit + rng.random(pit.size)) / (draws + 1) if is_count else pit
 
 
+def _exact_pit(posterior: Posterior, regression: Regression, data: Any, loo: Any, rng: np.random.Generator) -> Any:
+    """From the family's own distribution function, at random within what a tie or a censored time leaves open."""
+    rows, draws = data.attrs["rows"], data.attrs["draws"]
+    posterior, y = posterior.take(draws, posterior.chains), regression.observed.response[rows]
+    weights = np.exp(loo.log_weights.transpose("chain", "draw", "row").to_numpy()).reshape(len(draws), len(rows))
+    pit = rng.random(len(rows))
+    for part, predictor, scale in posterior.conditional_chunks(regression, rows):
+        lower, upper = regression.family.probability_range(y[part], predictor, scale, posterior.shape[:, None])
+        pit[part] = np.average(lower + pit[part] * (upper - lower), axis=0, weights=weights[:, part])
+    return data["observed_data"]["y"].copy(data=pit.clip(1e-9, 1 - 1e-9))
+
+
+def _plot_class_counts(labels: Sequence[str], observed: np.ndarray, replicates: np.ndarray) -> Axes:
+    places, ax = np.arange(len(labels)), one_panel(None, *_SIZE)
+    counts = np.array([np.sum(replicates == place, axis=-1).ravel() for place in places])
+    ax.vlines(
+        places, *np.quantile(counts, [0.5 - _PROB / 2, 0.5 + _PROB / 2], axis=1), color="C0", alpha=0.4, linewidth=5
+    )
+    ax.plot(places, counts.mean(axis=1), "o", color="C0")
+    ax.plot(places, np.bincount(observed, minlength=len(labels)), "ko", markersize=3.5)
+    ax.set_xticks(places, [plain(label, 16) for label in labels], rotation=40, ha="right", rotation_mode="anchor")
+    ax.set(ylabel="rows", xlim=(-0.5, len(labels) - 0.5))
+    return _legend(ax, linestyle="", marker="o")
+
+
 def _ready_model(fit: Any) -> Regression | None:
     trace = as_trace(fit)
     names = terms_in(trace)
@@ -164,13 +200,16 @@ def _ready_model(fit: Any) -> Regression | None:
 def _replicates(
     fit: Any, var_name: str | None, groups: list[str], draws: int, rows: int, random_seed: Any
 ) -> tuple[xr.DataTree, str]:
-    """``observed_data`` and the `groups`, cut down to size, with the variable as ``y`` along ``row``; and its name."""
+    """``observed_data`` and the `groups`, cut down to size, with the variable as ``y`` along ``row``; and its name.
+
+    For the ready model, the attributes say which of its rows and draws those are.
+    """
     trace, rng = as_trace(fit), np.random.default_rng(random_seed)
     names = [str(name) for name in trace["observed_data"].data_vars] if "observed_data" in trace else []
     name = names[0] if var_name is None and len(names) == 1 else var_name
     if name is None or name not in names:
         raise ValueError(f"Pass `var_name=` with an observed variable. The trace has {list_names(names) or 'none'}.")
-    if _ready_model(trace):
+    if is_ready := bool(_ready_model(trace)):
         trace = predictive_trace(trace, draws=draws, rows=rows, random_seed=rng)
     observed = trace["observed_data"][name]
     kept = sample_rows(np.arange(observed.size), rows, rng)
@@ -186,6 +225,13 @@ def _replicates(
         arrays[group] = values[np.ix_(range(chains), spaced_draws(chains, length, draws), kept)]
     arrays["observed_data"] = observed.to_numpy().ravel()[kept].astype(arrays["posterior_predictive"].dtype)
     data = az.from_dict({group: {"y": values} for group, values in arrays.items()}, dims={"y": ["row"]})
+    if is_ready:
+        chains, length = as_trace(fit)["posterior"].sizes["chain"], as_trace(fit)["posterior"].sizes["draw"]
+        places = as_trace(fit)["observed_data"].to_dataset().get_index("row").get_indexer(observed["row"])
+        data.attrs = {
+            "rows": places,
+            "draws": np.add.outer(length * np.arange(chains), spaced_draws(chains, length, draws)).ravel(),
+        }
     return data, plain(name)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
+from pacbayes import diagnostics
 from pacbayes.models import SparseAdditiveRegressor
 
 
@@ -25,3 +26,12 @@ def quick_fit(X, y, sample_weight=None, offset=None, estimator=SparseAdditiveReg
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         return estimator(**options).fit(X, y, sample_weight, offset, **beside or {})
+
+
+def misfit(fit):
+    """What `check` holds against the likelihood."""
+    return next(
+        finding.message * (not finding.passed)
+        for finding in diagnostics.check(fit).findings
+        if finding.name == "likelihood"
+    )

@@ -10,6 +10,8 @@ from .predictive import predictive_trace
 from .readable import to_arviz
 from .selection import credible_sets, inclusion, interactions, median_model, select, top_models
 from .selection_plots import plot_draws, plot_inclusion
+from .separation import separation
+from .survival_plots import plot_survival
 
 __all__ = [
     "coefficients",
@@ -25,10 +27,12 @@ __all__ = [
     "plot_draws",
     "plot_inclusion",
     "plot_interaction",
+    "plot_survival",
     "predict",
     "predict_draws",
     "predictive_trace",
     "select",
+    "separation",
     "to_arviz",
     "top_models",
 ]

@@ -1,11 +1,12 @@
 """Each covariate's fitted function, in the data's own units."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import dates, ticker
+from matplotlib import colormaps, dates, ticker
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from ...models.additive.posterior import Posterior
 from ...models.additive.trace import read_posterior
@@ -39,6 +40,7 @@ def plot_components(
     ψ_j is centred on the training rows, and is on the link scale for classes and counts. Draws that leave the
     covariate out count as ψ_j = 0. Categories, columns with up to 8 values and "missing" are points with intervals.
     An ordered category keeps its order, and a very skewed column gets a logarithmic axis. `curve` has the numbers.
+    Several classes each have a colour, and no residuals.
 
     Parameters
     ----------
@@ -77,12 +79,23 @@ def plot_components(
     drawn = {}
     for position, ax in zip(positions, panels, strict=True):
         component = Component.read(posterior, position)
-        _Panel(component, weight, band, prob, left_over).draw(open_frame(ax), np.flatnonzero(weight))
+        grid, parts, side = grid_of(component, weight), component.parts, []
+        for index, part in enumerate(parts):
+            style = _Style(
+                _colour(index, len(parts)), 0.6 * ((index + 0.5) / len(parts) - 0.5), 0.3 / len(parts) ** 0.5
+            )
+            _Panel(part, grid, band, prob, left_over, style).draw(open_frame(ax), side, np.flatnonzero(weight))
         title = "forced" if position in posterior.term.forced else f"inclusion {component.probability:.2f}"
         ax.set_title(title, loc="right", fontsize="small", color="0.4")
         if axes is None and ax.get_subplotspec().is_first_col():  # pyright: ignore[reportOptionalMemberAccess]
             ax.set_ylabel(effect_label(posterior))
         drawn[component.name] = ax
+    if posterior.by_class:
+        handles = [Line2D([], [], color=_colour(index, len(posterior.parts))) for index in range(len(posterior.parts))]
+        legend, place = (
+            (panels[0].figure.legend, "outside right upper") if axes is None else (panels[-1].legend, "best")
+        )
+        legend(handles, [plain(label, 20) for label in posterior.by_class], loc=place, frameon=False, fontsize="small")
     if axes is None:
         make_room_for_ticks(panels)
     return drawn
@@ -100,11 +113,23 @@ def effect_label(posterior: Posterior) -> str:
     return f"effect on {plain(effect_scale(posterior))}"
 
 
+def _colour(index: int, count: int) -> Any:
+    return f"C{index}" if count <= 10 else colormaps["tab20"](index)
+
+
+class _Style(NamedTuple):
+    """How one of the curves in a panel is told from the others. Points move sideways by `dodge`."""
+
+    colour: Any
+    dodge: float
+    alpha: float
+
+
 class _Panel:
     def __init__(
-        self, component: Component, weight: Floats, band: str, prob: float, residuals: Residuals | None
+        self, component: Component, grid: Floats, band: str, prob: float, residuals: Residuals | None, style: _Style
     ) -> None:
-        self.component, self.residuals, self.grid = component, residuals, grid_of(component, weight)
+        self.component, self.residuals, self.grid, self.style = component, residuals, grid, style
         draws = component.at(self.grid)
         self.band = np.array(
             pointwise_band(draws, prob) if band == "pointwise" else simultaneous_band(component, draws, prob)
@@ -112,7 +137,8 @@ class _Panel:
         self.column, self.rng = component.column, np.random.default_rng(0)
         self.dots: list[tuple[Axes, Any, Floats]] = []
 
-    def draw(self, ax: Axes, rows: np.ndarray) -> None:
+    def draw(self, ax: Axes, side: list[Axes], rows: np.ndarray) -> None:
+        """`side` holds the axes for gaps, once a curve has needed them."""
         schema, position = self.component.posterior.term.schema, self.component.position
         ax.set_xlabel(plain(self.component.name))
         ax.axhline(0, color="0.8", linewidth=0.8, zorder=0)
@@ -128,17 +154,19 @@ class _Panel:
         else:
             self._curve(ax, present, is_value, is_date)
         if is_missing.any() and position not in schema.levels:
-            side = open_frame(ax.inset_axes((1.09, 0, 0.14, 1), sharey=ax))
-            side.spines["left"].set_visible(False)
-            side.tick_params(left=False, labelleft=False, labelsize="small")
-            self._points(side, rows[is_missing], ~is_value, ["missing"])
+            side[:] = side or [open_frame(ax.inset_axes((1.09, 0, 0.14, 1), sharey=ax))]
+            side[0].spines["left"].set_visible(False)
+            side[0].tick_params(left=False, labelleft=False, labelsize="small")
+            self._points(side[0], rows[is_missing], ~is_value, ["missing"])
         self._draw_dots(ax)
 
     def _curve(self, ax: Axes, rows: np.ndarray, part: np.ndarray, is_date: bool) -> None:
         values, on_axis = self.column[rows], as_dates if is_date else np.asarray
         grid, (mean, lower, upper) = self.grid[part], self.band[:, part]
-        ax.fill_between(on_axis(grid), lower, upper, color="C0", alpha=0.3, linewidth=0, zorder=2)
-        ax.plot(on_axis(grid), mean, color="C0", zorder=3)
+        ax.fill_between(
+            on_axis(grid), lower, upper, color=self.style.colour, alpha=self.style.alpha, linewidth=0, zorder=2
+        )
+        ax.plot(on_axis(grid), mean, color=self.style.colour, zorder=3)
         rug = on_axis(self.column[sample_rows(rows, _MOST_DOTS, self.rng)])
         ax.vlines(rug, 0, 0.03, color="black", alpha=0.3, linewidth=0.5, transform=ax.get_xaxis_transform())
         if is_date:
@@ -168,9 +196,16 @@ class _Panel:
             ax.set_xticks([])
             return
         places, is_crowded = np.arange(len(values)), len(values) > FEW_VALUES
-        bars = {"color": "C0", "elinewidth": 1.2, "capsize": 0 if is_crowded else 5, "zorder": 3}
-        ax.errorbar(places, (lower + upper) / 2, (upper - lower) / 2, fmt="none", **bars)
-        ax.plot(places, mean, "o", color="C0", markersize=2.5 if is_crowded else 3.5, zorder=3)
+        bars = {"color": self.style.colour, "elinewidth": 1.2, "capsize": 0 if is_crowded else 5, "zorder": 3}
+        ax.errorbar(places + self.style.dodge, (lower + upper) / 2, (upper - lower) / 2, fmt="none", **bars)
+        ax.plot(
+            places + self.style.dodge,
+            mean,
+            "o",
+            color=self.style.colour,
+            markersize=2.5 if is_crowded else 3.5,
+            zorder=3,
+        )
         ax.set_xlim(-0.5, len(values) - 0.5)
         if len(values) <= _MOST_NAMED_LEVELS:
             is_long = len(labels) * max(map(len, labels)) > 28

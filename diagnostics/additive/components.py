@@ -1,13 +1,17 @@
 """One block's share of the additive function, draw by draw: a covariate's ψ_j(x) = Σ_k θ_jk φ_k(x), or a pair's."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...models.additive.posterior import Posterior
 from ...models.additive.term import Term
 from ...models.additive.trace import as_trace
+from ...models.tables.labels import name_labels
+from ...models.tables.schema import list_names
 from ...samplers.additive.kernels.blocks import evaluate_blocks
 from ...samplers.additive.kernels.design import Design
 from ...samplers.additive.kernels.functions import function_draws, mean_blocks, mean_novelty
@@ -28,23 +32,30 @@ class Component:
         The covariate's, or the pair's block number.
     entries : Blocks
         One for each draw in which it is in.
-    coefficients : (included, functions) array
-        Padded with zeros to the widest block drawn.
     """
 
     posterior: Posterior
     position: int
     entries: Blocks
-    coefficients: Floats
 
     @staticmethod
     def read(posterior: Posterior, position: int) -> Component:
         blocks = posterior.all_blocks
         own = blocks.take(slice(*np.searchsorted(blocks.block, [position, position + 1])))
-        width = own.width[:, None]
+        return Component(posterior, position, own)
+
+    @property
+    def parts(self) -> list[Component]:
+        """Itself, or its function for each class. Only those have coefficients and values."""
+        return [Component(part, self.position, self.entries) for part in self.posterior.parts]
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        """An (included, functions) array, padded with zeros to the widest block drawn."""
+        own, width = self.entries, self.entries.width[:, None]
         function = np.arange(width.max(initial=1))
-        padded = posterior.states[own.draw[:, None], own.start[:, None] + np.minimum(function, width - 1)]
-        return Component(posterior, position, own, np.where(function < width, padded, 0.0))
+        padded = self.posterior.states[own.draw[:, None], own.start[:, None] + np.minimum(function, width - 1)]
+        return np.where(function < width, padded, 0.0)
 
     @property
     def draws(self) -> Integers:
@@ -83,22 +94,34 @@ class Component:
     def functions(self, values: Floats) -> Floats:
         """The dictionary at values encoded like `column`, as a (functions, values) array."""
         design, entries = self._alone(values)
-        return evaluate_blocks(design, np.append(entries.block, 0)[:1], self.coefficients.shape[1])[0]
+        return evaluate_blocks(design, np.append(entries.block, 0)[:1], self.entries.width.max(initial=1))[0]
 
     def at(self, values: Floats) -> Floats:
-        """Its function as a (draws, values) array, which is zero in the draws that leave it out."""
+        """Its function as a (draws, values) array, which is zero in the draws that leave it out.
+
+        Several classes lie along a last axis.
+        """
+        if self.posterior.by_class:
+            return np.stack([part.at(values) for part in self.parts], axis=-1)
         return function_draws(*self._alone(values), self.posterior.states, novelty=len(values) > 0)
 
     def mean_at(self, values: Floats) -> Floats:
+        if self.posterior.by_class:
+            return np.stack([part.mean_at(values) for part in self.parts], axis=-1)
         (design, entries), states = self._alone(values), self.posterior.states
         return function_draws(design, *mean_blocks(entries, states))[0] + mean_novelty(design, entries, states)
 
-    def spreads(self, weight: Floats) -> Floats:
-        """The standard deviation of its function over the weighted rows, in each draw that includes it."""
+    def covariance(self, weight: Floats) -> Floats:
+        """Of its dictionary's functions over the weighted rows."""
         functions, share = self.functions(self.column), weight / weight.sum()
         functions -= (functions @ share)[:, None]
-        variances = (self.coefficients @ ((functions * share) @ functions.T) * self.coefficients).sum(axis=1)
-        return np.sqrt(np.maximum(variances, 0))
+        return (functions * share) @ functions.T
+
+    def spreads(self, weight: Floats) -> Floats:
+        """The standard deviation of its function over the weighted rows and any classes, in each draw that has it."""
+        covariance = self.covariance(weight)
+        variances = [(part.coefficients @ covariance * part.coefficients).sum(axis=1) for part in self.parts]
+        return np.sqrt(np.maximum(np.mean(variances, axis=0), 0))
 
     def effect_draws(self, weight: Floats) -> Floats:
         """The same in every draw, with 0 where it is out."""
@@ -128,6 +151,21 @@ def require_table(posterior: Posterior) -> Posterior:
 def effect_scale(posterior: Posterior) -> str:
     """What the components are effects on."""
     return posterior.likelihood.family.effect if posterior.likelihood else posterior.term.name
+
+
+def join_classes(posterior: Posterior, tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """One table for each of the posterior's parts, under a level ``class`` if there are several."""
+    return pd.concat(tables, keys=list(posterior.by_class), names=["class"]) if posterior.by_class else tables[0]
+
+
+def find_class(posterior: Posterior, label: Any, argument: str) -> int:
+    """The place of a class that an argument names."""
+    labels = list(posterior.by_class)
+    if not labels:
+        raise ValueError(f"`{argument}` is for a fit of three or more unordered classes.")
+    if (name := name_labels(np.array([label]))[0]) not in labels:
+        raise ValueError(f"Pass `{argument}=` with one of the classes: {list_names(labels, 20)}.")
+    return labels.index(name)
 
 
 def pick_covariates(term: Term, covariates: Any) -> list[int]:

@@ -9,8 +9,9 @@ import pandas as pd
 from ...models.additive.posterior import Posterior
 from ...models.additive.trace import read_posterior
 from ...models.arguments import check_memory, check_probability
+from ...models.families.survival import Survival
 from ...samplers.additive.kernels.jit import Floats
-from .components import Component, require_table, row_weights
+from .components import Component, join_classes, require_table, row_weights
 from .draws import MOST_GIGABYTES
 from .values import decode, encode, grid_of
 
@@ -75,12 +76,13 @@ def curve(
     scale : {"link", "response"}
         "link" gives ψ_j, which is centred on the training rows. "response" gives the mean, probability or quantile
         of y when the predictor is the intercept plus ψ_j: all other effects are at their average, and any offset is 0.
+        For survival times, it is the hazard ratio to the average row.
     term : str, optional
         Which term, if the model has several.
 
     Returns
     -------
-    DataFrame indexed by the values
+    DataFrame indexed by the values, and first by class if there are several
         ``mean``
         ``lower``, ``upper``
             The equal-tailed interval at each value.
@@ -95,19 +97,22 @@ def curve(
     weight = row_weights(fit, posterior)
     values = grid_of(component, weight) if at is None else encode(component, at)
     what = f"{len(posterior):,} draws at {len(values):,} values"
-    check_memory(what, 3 * len(posterior) * len(values), MOST_GIGABYTES, "Pass fewer in `at`.")
+    check_memory(what, 3 * len(posterior) * len(values) * len(posterior.parts), MOST_GIGABYTES, "Pass fewer in `at`.")
     draws = component.at(values)
     if scale == "response":
         draws = _responses(posterior, draws, weight)
-    whole = simultaneous_band(component, draws, prob)
-    bands = pointwise_band(draws, prob)._asdict() | {
-        "simultaneous_lower": whole.lower,
-        "simultaneous_upper": whole.upper,
-    }
-    return pd.DataFrame(bands, decode(component, values))
+    tables = []
+    for own in np.moveaxis(np.atleast_3d(draws), -1, 0):
+        _, lower, upper = simultaneous_band(component, own, prob)
+        bands = pointwise_band(own, prob)._asdict() | {"simultaneous_lower": lower, "simultaneous_upper": upper}
+        tables.append(pd.DataFrame(bands, decode(component, values)))
+    return join_classes(posterior, tables)
 
 
 def _responses(posterior: Posterior, draws: Floats, weight: Floats) -> Floats:
-    likelihood = posterior.known_likelihood
+    likelihood, intercepts = posterior.known_likelihood, [part.intercept for part in posterior.parts]
+    if isinstance(likelihood.family, Survival):
+        return np.exp(draws)
     spread = np.average(likelihood.spread_at(posterior.term.design), weights=weight)
-    return likelihood.mean(posterior.intercept[:, None] + draws, posterior.scale[:, None], spread)
+    predictor = draws + np.stack(intercepts, axis=-1).reshape(len(draws), 1, *draws.shape[2:])
+    return likelihood.mean(predictor, posterior.scale[:, None], posterior.shape[:, None], spread)

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ...models.additive.posterior import Posterior
-from ...models.additive.trace import as_trace, read_posterior
+from ...models.additive.trace import as_trace, class_coords, read_posterior
 from ...models.arguments import check_memory
 from ...samplers.additive.kernels.design import block_widths
 from .components import Component, pick_covariates
@@ -56,17 +56,23 @@ def coefficients(fit: Any, covariates: Any = None, *, term: str | None = None) -
     Returns
     -------
     DataArray with dimensions (chain, draw, covariate, function)
-        The functions are numbered from 1, as in φ_1, ..., φ_K.
+        The functions are numbered from 1, as in φ_1, ..., φ_K. Several classes add a last dimension, ``class``.
     """
     posterior = read_posterior(fit, term)
     positions = pick_covariates(posterior.term, covariates)
     functions = int(block_widths(posterior.term.design.layout[positions]).max(initial=1))
-    shape = len(posterior), len(positions), functions
+    shape = len(posterior), len(positions), functions, len(posterior.parts)
     check_memory(f"The coefficients of {shape[1]:,} covariates", float(np.prod(shape)), MOST_GIGABYTES, _REMEDY)
     values = np.zeros(shape)
     for column, component in _visited(posterior, positions):
-        values[component.draws, column, : component.coefficients.shape[1]] = component.coefficients
-    return by_draw(fit, values, "coefficient", covariate=_names(posterior, positions), function=range(1, functions + 1))
+        for place, part in enumerate(component.parts):
+            values[part.draws, column, : part.coefficients.shape[1], place] = part.coefficients
+    labels = {"covariate": _names(posterior, positions), "function": range(1, functions + 1), **by_class(posterior)}
+    return by_draw(fit, values if posterior.by_class else values[..., 0], "coefficient", **labels)
+
+
+def by_class(posterior: Posterior) -> dict[str, list[str]]:
+    return class_coords(posterior.likelihood.family) if posterior.likelihood else {}
 
 
 def by_draw(fit: Any, values: np.ndarray, name: str, **coords: Any) -> xr.DataArray:

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ...models.additive.credible_sets import find_sets
-from ...models.additive.trace import read_posterior
+from ...models.additive.posterior import Posterior
+from ...models.additive.trace import read_posterior, read_regression
 from ...models.arguments import check_probability
 from ...models.tables.schema import list_names
-from ...samplers.additive.kernels.design import INDICATORS
+from ...samplers.additive.kernels.design import FREE, INDICATORS, SHAPE
 from ...samplers.additive.kernels.jit import Floats, Integers
 from ...samplers.additive.kernels.pairs import parents
-from .components import Component, effect_scale, pick_covariates, require_table, row_weights
+from .components import Component, effect_scale, find_class, pick_covariates, require_table, row_weights
 from .curves import pointwise_band
 from .values import decode, encode, grid_of
 
@@ -23,7 +24,13 @@ _EFFECT, _SLOPE = ["effect", "lower", "upper"], ["slope", "slope_lower", "slope_
 
 
 def effects(
-    fit: Any, covariates: Any = None, *, at: Any = None, prob: float = 0.9, term: str | None = None
+    fit: Any,
+    covariates: Any = None,
+    *,
+    at: Any = None,
+    reference: Any = None,
+    prob: float = 0.9,
+    term: str | None = None,
 ) -> pd.DataFrame:
     """How much each covariate changes the prediction: ψ_j(to) - ψ_j(from), in the draws that include it.
 
@@ -47,6 +54,9 @@ def effects(
     at : dict, optional
         For some columns, the values to compare, of which the first is the reference: ``{"age": [40, 50, 60]}``. For a
         category, the reference alone will do: ``{"region": "north"}``.
+    reference : label, optional
+        Among several classes, each has rows of its own, for its log odds against this one. By default it is the
+        commonest.
     prob : float
         Of the equal-tailed intervals.
     term : str, optional
@@ -55,6 +65,8 @@ def effects(
     Returns
     -------
     DataFrame indexed by covariate, with a row for each comparison
+        ``class``
+            Among several classes, the one whose odds change.
         ``from``, ``to``
             In the column's own terms.
         ``probability``
@@ -63,7 +75,7 @@ def effects(
             The mean change and its interval, in y's units or on the link scale, as ``columns.name`` says.
         ``odds_ratio``, ``odds_ratio_lower``, ``odds_ratio_upper``
             Their exponentials, if the link is a logit. A log link has ``rate_ratio`` for counts, ``mean_ratio`` for
-            the gamma family and ``median_ratio`` for log y.
+            amounts and ``median_ratio`` for log y. Survival times have ``hazard_ratio``.
         ``slope``, ``slope_lower``, ``slope_upper``
             The change over (to - from): per unit of a number, and per day of a date or a duration.
         ``straight``
@@ -85,18 +97,35 @@ def effects(
     else:
         positions = dict.fromkeys(pick_covariates(posterior.term, covariates))
         components = [Component.read(posterior, position) for position in positions]
-    rows = []
+    rows, (contrasts, scale) = [], _class_contrasts(fit, posterior, reference)
     for component in components:
         used, note = _draws_and_note(component, sets)
-        rows += [row | {"note": note} for row in _rows(component, used, weight, given, prob)]
+        for label, contrast in contrasts.items():
+            own = Component.read(contrast, component.position)
+            rows += [row | {"class": label, "note": note} for row in _rows(own, used, weight, given, prob)]
     figures = ["probability", *_EFFECT, *_SLOPE, "straight"]
-    table = pd.DataFrame(rows, columns=["covariate", "from", "to", *figures, "note"], dtype=object)
+    table = pd.DataFrame(
+        rows, columns=["covariate", *["class"] * bool(posterior.by_class), "from", "to", *figures, "note"], dtype=object
+    )
     table = table.astype(dict.fromkeys(figures, float) | {"covariate": str, "note": str}).set_index("covariate")
     if ratio := posterior.likelihood and posterior.likelihood.family.ratio:
         name, place = ratio.replace(" ", "_"), list(table).index("slope")
         for step, (label, source) in enumerate(zip([name, f"{name}_lower", f"{name}_upper"], _EFFECT, strict=True)):
             table.insert(place + step, label, np.exp(table[source]))
-    return table.rename_axis(columns=f"effect on {effect_scale(posterior)}")
+    return table.rename_axis(columns=f"effect on {scale}")
+
+
+def _class_contrasts(fit: Any, posterior: Posterior, reference: Any) -> tuple[dict[str, Posterior], str]:
+    """The predictors whose changes are reported, and what they are."""
+    if reference is None and not posterior.by_class:
+        return {"": posterior}, effect_scale(posterior)
+    if reference is None:
+        y, weight, *_ = read_regression(fit, posterior).observed
+        reference = list(posterior.by_class)[np.bincount(y.astype(int), weight).argmax()]
+    base, labels = find_class(posterior, reference, "reference"), list(posterior.by_class)
+    each = np.eye(len(labels))
+    contrasts = {label: posterior.combine(each[own] - each[base]) for own, label in enumerate(labels) if own != base}
+    return contrasts, f"log odds against {labels[base]!r}"
 
 
 def _comparisons(component: Component, weight: Floats, given: dict[int, Any]) -> tuple[Floats, Floats]:
@@ -153,7 +182,7 @@ def straight_draws(component: Component, weight: Floats) -> np.ndarray | None:
     """Whether a number's curve is a straight line, in each draw that includes it. None if the model has no choice."""
     grid = grid_of(component, weight)
     grid, layout = grid[~np.isnan(grid)], component.posterior.term.design.layout[component.position]
-    if len(grid) < 3:
+    if len(grid) < 3 or layout[SHAPE] != FREE:
         return None
     # A dictionary need not open with x itself, and under a log link a skewed column's does not.
     first = component.functions(grid)[layout[INDICATORS]]

@@ -13,7 +13,7 @@ from ...samplers.additive.kernels.jit import Floats
 from ...samplers.additive.kernels.pairs import pair_block
 from ..figures import one_panel, plain
 from .component_plots import effect_label
-from .components import Component, row_weights
+from .components import Component, find_class, row_weights
 from .curves import pointwise_band
 from .predictive import sample_rows
 from .values import FEW_VALUES, as_dates
@@ -40,7 +40,7 @@ class _Axis(NamedTuple):
 
 
 def plot_interaction(
-    fit: Any, a: Any, b: Any, *, prob: float = 0.9, term: str | None = None, ax: Axes | None = None
+    fit: Any, a: Any, b: Any, *, label: Any = None, prob: float = 0.9, term: str | None = None, ax: Axes | None = None
 ) -> Axes:
     """The joint effect of two covariates: the sum of their two curves and of their pair.
 
@@ -53,6 +53,8 @@ def plot_interaction(
     fit : DataTree or fitted estimator
     a, b : names or positions of columns
         `a` goes along the horizontal axis, unless only `b` is a number.
+    label : optional
+        Among several classes, the one whose predictor to draw.
     prob : float
         Of the equal-tailed bands around curves and points.
     term : str, optional
@@ -64,6 +66,8 @@ def plot_interaction(
     Axes
     """
     prob, posterior = check_probability("prob", prob), read_posterior(fit, term)
+    if posterior.by_class or label is not None:
+        posterior = posterior.parts[find_class(posterior, label, "label")]
     schema, rows = posterior.term.schema, np.flatnonzero(row_weights(fit, posterior))
     positions = [*schema.positions([a], "a"), *schema.positions([b], "b")]
     if positions[0] == positions[1] or posterior.term.given_functions:

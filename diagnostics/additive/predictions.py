@@ -7,11 +7,13 @@ import pandas as pd
 import xarray as xr
 from scipy.special import exprel
 
+from ...models.additive.likelihood import Rows
+from ...models.additive.posterior import Posterior
 from ...models.additive.prediction import predict_interval, predict_mean
 from ...models.additive.trace import read_posterior
 from ...models.arguments import check_memory, check_probability
-from .components import Component, pick_covariates
-from .draws import MOST_GIGABYTES, by_draw
+from .components import Component, join_classes, pick_covariates
+from .draws import MOST_GIGABYTES, by_class, by_draw
 from .selection import rank_covariates
 
 
@@ -23,6 +25,7 @@ def predict(
     kind: str = "mean",
     offset: Any = None,
     sample_weight: Any = None,
+    trials: Any = None,
     term: str | None = None,
 ) -> pd.DataFrame:
     """The posterior mean at each row, with an equal-tailed interval.
@@ -38,7 +41,7 @@ def predict(
     prob : float
     kind : {"mean", "observation"}
         Whether the interval is for the function or for a new y. The second needs the ready model.
-    offset, sample_weight : arrays of shape (rows,), optional
+    offset, sample_weight, trials : arrays of shape (rows,), optional
         As in the estimator's ``predict_interval``.
     term : str, optional
         Which term, if the model has several.
@@ -47,15 +50,22 @@ def predict(
     -------
     DataFrame with a row for each of X's
         ``mean``, then ``mean_lower`` and ``mean_upper``, or ``observation_lower`` and ``observation_upper``.
+        Several classes each have such rows, under a first level of the index.
     """
     prob, posterior = check_probability("prob", prob), read_posterior(fit, term)
-    rows = posterior.rows_at(X, offset, sample_weight)
+    rows = posterior.rows_at(X, offset, sample_weight, trials)
     if posterior.likelihood is None and kind == "mean":
         mean, levels = posterior.mean_predictor(rows), [(1 - prob) / 2, (1 + prob) / 2]
         ends = posterior.reduce(rows, lambda _, values: np.quantile(values, levels, axis=0).T)
     else:
         ends, mean = predict_interval(posterior, rows, prob, kind), predict_mean(posterior, rows)
-    return pd.DataFrame({"mean": mean, f"{kind}_lower": ends[:, 0], f"{kind}_upper": ends[:, 1]}, _rows(X, len(mean)))
+    if posterior.likelihood and posterior.likelihood.family.has_trials and kind == "observation":
+        if X is not None and trials is None:
+            raise ValueError("Under family='binomial', an observation's interval needs the rows' `trials=`.")
+        mean = mean * rows.precision
+    values = np.concatenate([mean[..., None], ends], axis=-1).reshape(len(mean), -1, 3).swapaxes(0, 1)
+    tables = [pd.DataFrame(own, _rows(X, len(mean)), ["mean", f"{kind}_lower", f"{kind}_upper"]) for own in values]
+    return join_classes(posterior, tables)
 
 
 def predict_draws(fit: Any, X: Any = None, *, offset: Any = None, term: str | None = None) -> xr.DataArray:
@@ -72,14 +82,14 @@ def predict_draws(fit: Any, X: Any = None, *, offset: Any = None, term: str | No
 
     Returns
     -------
-    DataArray with dimensions (chain, draw, row)
+    DataArray with dimensions (chain, draw, row), and ``class`` if there are several
     """
     posterior = read_posterior(fit, term)
     rows = posterior.rows_at(X, offset)
     count, name = rows.design.rows, "mu" if posterior.likelihood else posterior.term.name
     what = f"{len(posterior):,} draws at {count:,} rows"
-    check_memory(what, len(posterior) * count, MOST_GIGABYTES, "Pass fewer rows, or use `predict`.")
-    return by_draw(fit, posterior.mean_draws(rows), name, row=range(count))
+    check_memory(what, len(posterior) * rows.offset.size, MOST_GIGABYTES, "Pass fewer rows, or use `predict`.")
+    return by_draw(fit, posterior.mean_draws(rows), name, row=range(count), **by_class(posterior))
 
 
 def contributions(
@@ -105,11 +115,21 @@ def contributions(
     DataFrame with a row for each of X's
         ``(intercept)`` for the ready model, any ``(offset)``, a column per covariate and per pair (``a × b``), and
         ``(others)`` for all the rest. ``(skew)`` is how far skewed noise puts the mean from the centre. Each row sums
-        to the prediction. For classes, counts and the gamma family, it sums to the mean predictor, on the link scale.
+        to the prediction. Under a link, it sums to the mean predictor, which each of several classes has.
         Effects on log y multiply, so there the departure from the intercept is shared out in proportion to them.
     """
     posterior = read_posterior(fit, term)
-    rows, likelihood = posterior.rows_at(X, offset), posterior.likelihood
+    rows = posterior.rows_at(X, offset)
+    offsets = rows.offset.reshape(rows.design.rows, -1).T
+    tables = [
+        _contributions(part, rows._replace(offset=own), covariates)
+        for part, own in zip(posterior.parts, offsets, strict=True)
+    ]
+    return join_classes(posterior, [table.set_axis(_rows(X, len(table))) for table in tables])
+
+
+def _contributions(posterior: Posterior, rows: Rows, covariates: Any) -> pd.DataFrame:
+    likelihood = posterior.likelihood
     likely = rank_covariates(posterior)[: np.count_nonzero(posterior.inclusion >= 0.5)].tolist()
     positions = likely if covariates is None else pick_covariates(posterior.term, covariates)
     pairs = posterior.pairs[0][posterior.pair_inclusion >= 0.5].tolist()
@@ -132,7 +152,7 @@ def contributions(
             factor, intercept = np.exp(intercept) * exprel(total - intercept), np.exp(intercept)
             columns = {name: factor * values for name, values in columns.items()}
     first = {"(intercept)": np.full(len(predictor), intercept)} if likelihood else {}
-    return pd.DataFrame(first | columns, _rows(X, len(predictor)))
+    return pd.DataFrame(first | columns)
 
 
 def _rows(X: Any, count: int) -> pd.Index:

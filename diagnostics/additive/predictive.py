@@ -23,7 +23,8 @@ def predictive_trace(
     It needs no model, only a trace of `sparse_additive_model` or a fitted estimator. Rows of weight 0 are dropped, and
     a row of weight w has w times the log likelihood, so LOO leaves out all of its copies. With `delta` fixed, the
     replicates' spread and LOO follow δ and not the noise, and a warning says so. Where noise persists, each row's are
-    given the row before it.
+    given the row before it. Classes are numbered from 0. A replicated survival time is censored only by the end of
+    follow-up.
 
     Parameters
     ----------

@@ -41,6 +41,8 @@ class Residuals:
 def read_residuals(fit: Any, posterior: Posterior, residuals: Any) -> Residuals | None:
     """Interpret the `residuals` argument of `plot_components`."""
     ones = np.ones(posterior.term.design.rows)
+    if posterior.by_class:
+        return None
     if np.ndim(residuals) > 0:
         given = np.asarray(residuals, dtype=float)
         if given.shape != ones.shape or not np.isfinite(given).all():
@@ -53,4 +55,4 @@ def read_residuals(fit: Any, posterior: Posterior, residuals: Any) -> Residuals 
     raw, slope = family.working_residual(
         y, posterior.mean_predictor(posterior.training), *posterior.typical_noise(posterior.training)
     )
-    return Residuals(raw, np.maximum(slope, 1e-12), weight, family.is_discrete)
+    return Residuals(raw, np.maximum(slope, 1e-12), weight, family.is_discrete or family.has_ties)

@@ -25,7 +25,7 @@ def grid_of(component: Component, weight: Floats) -> Floats:
         return np.array(schema.ordered[position], dtype=float)
     if position in schema.levels:
         codes = np.arange(len(schema.levels[position]), dtype=float)
-        return codes[np.argsort(component.mean_at(codes), kind="stable")] if len(codes) else codes
+        return codes[np.argsort(component.parts[0].mean_at(codes), kind="stable")] if len(codes) else codes
     values = column[~np.isnan(column)]
     grid = np.unique(values)
     if len(grid) > FEW_VALUES:

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ...samplers.additive.kernels.jit import logger
+from ...samplers.additive.kernels.jit import Floats, logger
 from ..families.base import Family
 from ..format.estimator import SavedEstimator, load_estimator, save_estimator
 from ..tables.schema import warn_user

@@ -13,7 +13,8 @@ from .warps import LEVELS, UNEVENNESS, choose_warps
 
 # A function that barely varies over the training values is not blown up to unit variance between them.
 _LEAST_VARIANCE = 0.01
-_LEAST_RAMP_VARIANCE = 0.04
+# A blend varies less than its ramps, and must follow with one amplitude what a free curve does with several functions.
+_LEAST_RAMP_VARIANCE, _RAMP_SD = 0.04, 1.7
 _CHUNK_VALUES, _CACHED_VALUES = 2**22, 2**16
 
 
@@ -217,4 +218,5 @@ def _standardize(curves: Floats, share: Floats, mixing: Floats, are_ramps: bool)
     slope, least = with_line / squares[:, :1], np.full(squares.shape[1], _LEAST_VARIANCE)
     slope[:, 0], least[0] = 0, 0
     mixing -= slope[:, None] * mixing[..., :1]
-    mixing /= np.sqrt(np.maximum(squares - slope * with_line, _LEAST_RAMP_VARIANCE if are_ramps else least))[:, None]
+    sd = np.sqrt(np.maximum(squares - slope * with_line, _LEAST_RAMP_VARIANCE if are_ramps else least))
+    mixing *= (_RAMP_SD if are_ramps else 1) / sd[:, None]

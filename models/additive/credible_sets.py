@@ -46,7 +46,9 @@ class _Correlations:
         layout = design.layout[positions]
         is_plain = (layout[:, FORM] == CURVE) & (layout[:, INDICATORS] == 0)
         self.columns = _directions(np.where(is_plain[:, None], design.columns[positions], 0), share)
-        self.curves = _directions(mean_curves(posterior, design, positions), share)
+        self.curves = _directions(
+            mean_curves(posterior, design, positions), np.tile(share, len(posterior.parts)) / len(posterior.parts)
+        )
 
     def between(self, some: int | Integers, others: Integers | slice) -> Floats:
         plain, curved = (np.abs(values[some] @ values[others].T) for values in (self.columns, self.curves))

@@ -11,7 +11,12 @@ _CHUNK_VALUES = 2**22
 
 
 def mean_curves(posterior: Posterior, design: Design, wanted: Integers) -> Floats:
-    """The mean functions of some blocks, which are sorted and are each in some draw, as a (blocks, rows) array."""
+    """The mean functions of some blocks, which are sorted and are each in some draw, as a (blocks, rows) array.
+
+    Several classes' rows lie side by side.
+    """
+    if posterior.by_class:
+        return np.hstack([mean_curves(part, design, wanted) for part in posterior.parts])
     blocks, state = posterior.mean
     blocks = blocks.take(np.searchsorted(blocks.block, wanted))
     # Each block becomes a draw of its own.
@@ -27,12 +32,15 @@ def importances(posterior: Posterior, weight: Floats) -> Floats:
     A pair gives half of its variance to each of its covariates.
     """
     design, drawn, share = posterior.term.design, np.unique(posterior.all_blocks.block), weight / weight.sum()
-    variances, step = np.zeros(len(posterior.term.schema.names)), max(_CHUNK_VALUES // design.rows, 1)
+    variances, step = (
+        np.zeros(len(posterior.term.schema.names)),
+        max(_CHUNK_VALUES // (design.rows * len(posterior.parts)), 1),
+    )
     for first in range(0, len(drawn), step):
         blocks = drawn[first : first + step]
-        curves = mean_curves(posterior, design, blocks)
-        curves -= (curves @ share)[:, None]
-        for block, variance in zip(blocks, curves**2 @ share, strict=True):
+        curves = mean_curves(posterior, design, blocks).reshape(len(blocks), -1, design.rows)
+        curves -= (curves @ share)[..., None]
+        for block, variance in zip(blocks, (curves**2 @ share).sum(axis=1), strict=True):
             covariates = posterior.covariates_of(block)
             for position in covariates:
                 variances[position] += variance / len(covariates)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -149,26 +149,26 @@ class Posterior:
         kept = np.arange(len(self)).reshape(self.chains, -1)[:, ::step].ravel()
         return self.take(kept, self.chains) if step > 1 else self
 
+    def combine(self, weights: Floats) -> Posterior:
+        """A weighted sum of the classes' predictors, as a term with one output."""
+        contrasts, slots, blocks = self.known_likelihood.family.contrasts, self.term.coding.slots, self.all_blocks
+        used, mix = int((blocks.start + blocks.width).max(initial=slots)) - slots, weights @ cast(Floats, contrasts)
+        coefficients = self.states[:, slots : slots + used * len(mix)].reshape(len(self), used, len(mix))
+        combined = replace(
+            self,
+            term=self.term.with_one_output,
+            training=self.training._replace(offset=self.training.offset @ weights),
+            states=np.hstack([self.states[:, :slots], coefficients @ mix]),
+            intercept=self.intercept @ mix,
+        )
+        vars(combined)["all_blocks"] = blocks
+        return combined
+
     @cached_property
     def by_class(self) -> dict[str, Posterior]:
-        """For a term with several outputs, each class's predictor as a term with one. They sum to 0."""
-        if self.term.outputs == 1:
-            return {}
-        family: Any = self.known_likelihood.family
-        term, slots, blocks = replace(self.term, outputs=1), self.term.coding.slots, self.all_blocks
-        used = int((blocks.start + blocks.width).max(initial=slots)) - slots
-        coefficients = self.states[:, slots : slots + used * self.term.outputs].reshape(
-            len(self), used, self.term.outputs
-        )
-        parts = {}
-        for label, mix, offset in zip(family.labels, family.contrasts, self.training.offset.T, strict=True):
-            states, training = (
-                np.hstack([self.states[:, :slots], coefficients @ mix]),
-                self.training._replace(offset=offset),
-            )
-            parts[label] = replace(self, term=term, training=training, states=states, intercept=self.intercept @ mix)
-            vars(parts[label])["all_blocks"] = blocks
-        return parts
+        """For a term with several outputs, each class's predictor. They sum to 0."""
+        labels = cast(Any, self.likelihood).family.labels if self.term.outputs > 1 else ()
+        return dict(zip(labels, map(self.combine, np.eye(len(labels))), strict=True))
 
     @property
     def parts(self) -> list[Posterior]:

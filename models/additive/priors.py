@@ -26,7 +26,6 @@ from ..arguments import check_positive
 from ..slabs import PAIR_CLASSES, WEAK_ROUGH_CLASS, SlabClass
 
 DEFAULT_MAX_SIZE = 50
-_MOST_PAIRS = 30
 _SIZE_RATIO = 0.99
 _ORDER_RATIO = 0.8
 _ROWS_FOR_BOLDNESS = 50
@@ -76,15 +75,15 @@ class PairPrior(NamedTuple):
     none: float
     ratio: float
     classes: Sequence[SlabClass] = PAIR_CLASSES
-    cap: int = _MOST_PAIRS
+    cap: int = 30
 
 
 def pair_prior(allowed: Sequence[Sequence[int]], columns: int, rows: float, outputs: int) -> PairPrior:
     # Among many columns, some pairs always fit the noise of a few rows, and chains would linger in them.
     wariness = 1.0 if allowed else min(1 + columns / rows, 4.0)
-    return PairPrior(
-        allowed, 6 * wariness, 0.85 / wariness, cap=max(_MOST_PAIRS // outputs, len(allowed[:_MOST_PAIRS]), 4)
-    )
+    prior = PairPrior(allowed, 6 * wariness, 0.85 / wariness)
+    # Each output lengthens the state.
+    return prior._replace(cap=min(prior.cap, max(prior.cap // outputs, len(allowed), 4)))
 
 
 def model_prior(alpha: float | None, beta: float | None, rows: float) -> ModelPrior:

@@ -130,6 +130,10 @@ class Term:
             raise ValueError(f"X must have shape (rows, {str(self.values.shape[1:])[1:]}, not {values.shape}.")
         return with_values(self.design, values)
 
+    @cached_property
+    def with_one_output(self) -> Term:
+        return replace(self, outputs=1)
+
     def with_cap(self, max_size: int) -> Term:
         return _stamped(replace(self, max_size=max_size))
 

@@ -82,6 +82,7 @@ class Multinomial(ClassFamily):
     name = "multinomial"
     kind = loss.MULTINOMIAL
     effect = "log probability"
+    ratio = "odds ratio"
     signature = "(c),(),()->()"
     remedies: ClassVar = {"classes": Bernoulli.remedies["calibration"], "serial": TEMPER}
 
@@ -156,6 +157,7 @@ class Ordinal(ClassFamily):
     name = "ordinal"
     kind = loss.ORDINAL
     effect = "log odds of a higher class"
+    ratio = "odds ratio"
     signature = "(),(),(k)->()"
     remedies: ClassVar = {
         "calibration": "The odds are not proportional. Treat the classes as unordered, with the classifier.",

@@ -50,6 +50,7 @@ class Survival(Family):
     name = "survival"
     kind = loss.HAZARDS
     effect = "log hazard"
+    ratio = "hazard ratio"
     signature = "(),(),(k),(),()->()"
     beside_y = "event", "entry"
     slab_classes = ODDS_CLASSES

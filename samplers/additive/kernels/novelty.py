@@ -118,7 +118,7 @@ def add_novelty(
 ) -> None:
     """Add one draw's share to `values`. `novelty` is from `find_novelty`, and the noise is what has mean zero."""
     (rows, at_knots), curve = novelty, np.zeros(KNOTS)
-    add_combination(curve, coefficients, at_knots)
+    add_combination(curve, coefficients, at_knots[: len(coefficients)])
     chance = 0.001 + 0.998 * (abs(math.frexp(coefficients[0])[0]) * 2**26 % 1)
     # A logistic variable, scaled to match a standard normal's 90% range.
     noise = 0.56 * math.log(chance / (1 - chance)) * _spread(design, block, coefficients, curve) if with_noise else 0.0

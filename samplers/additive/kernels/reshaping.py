@@ -9,17 +9,19 @@ import math
 import numpy as np
 
 from .correction import remainder, slice_coefficients
-from .factor import copy_active, dimension, place_of, remove, solve_coefficients
+from .factor import copy_active, dimension, factorize, place_of, remove, solve_coefficients
 from .jit import Floats, deferred, inner
 from .loss import Loss
-from .neighbourhoods import enter
-from .prior import free_shape, function_precision
+from .neighbourhoods import enter, set_ridge, weigh_block
+from .prior import free_shape, function_precision, is_monotone
 from .projection import blend_candidate, project_functions, unblend
 from .shapes import BLEND, LEAST_SHARE, RAMPS, draw_blend
 from .vectors import add_multiple, copy_into, dot, total
 from .workspace import REMAINDER, Workspace
 
 _STEPS = 300
+# The curves that a sweep offers to take in or out, on average.
+_TOGGLES = 0.7
 # The shares of steps that scale the whole curve, and that draw two ramps' split from its prior.
 _SCALINGS, _FROM_PRIOR = 0.05, 0.45
 
@@ -107,26 +109,76 @@ def _reshape(work: Workspace, place: int, rng: np.random.Generator) -> None:
     active.whitened[last] = active.factor[last, last] * amplitude
 
 
+@inner
+def _log_chance_above_zero(mean: float) -> float:
+    """Of a normal variable of variance 1."""
+    if mean > -30:
+        return math.log(0.5 * math.erfc(-mean / math.sqrt(2)))
+    return math.log((1 - 1 / mean**2) / (-mean * math.sqrt(2 * math.pi))) - 0.5 * mean**2
+
+
+@inner
+def _draw_above_zero(mean: float, rng: np.random.Generator) -> float:
+    while True:
+        value = mean + rng.standard_normal() if mean > -1 else rng.standard_exponential() / -mean
+        if value > 0 and (mean > -1 or rng.standard_exponential() > 0.5 * value**2):
+            return value
+
+
+@inner
+def _toggle(work: Workspace, block: int, rng: np.random.Generator) -> bool:
+    """Offer to take a curve in or out by the evidence on its own side of the wall, and say whether that stands.
+
+    The other moves see both sides, so they would never drop a curve that the data oppose.
+    """
+    active, candidate, place = work.active, work.candidate, place_of(work.active, block)
+    slab, width = active.slab[max(place, 0)], free_shape(work.prior, block)[0]
+    if place >= 0:
+        remove(active, place)
+    chosen = weigh_block(work, block, 1, rng)
+    if chosen.log_total == -np.inf:
+        return False
+    slab = slab if place >= 0 else chosen.slab
+    factorize(candidate, set_ridge(candidate, work.prior, width, slab, 1))
+    log_odds = chosen.log_total + _log_chance_above_zero(candidate.mean[width - 1])
+    if place >= 0:
+        return rng.standard_exponential() > log_odds
+    enter(work, block, 1, slab, True, rng)
+    active.whitened[dimension(active) - 1] = _draw_above_zero(candidate.mean[width - 1], rng)
+    return rng.standard_exponential() > -log_odds
+
+
+@inner
+def _update(
+    work: Workspace, loss: Loss, true_likelihood: bool, block: int, toggles: bool, rng: np.random.Generator
+) -> None:
+    before, stands = work.before_move.mean[:RAMPS], True
+    copy_into(before, work.blends[block])
+    copy_active(work.before_batch, work.active)
+    if toggles:
+        stands = _toggle(work, block, rng)
+    else:
+        _reshape(work, place_of(work.active, block), rng)
+    value = remainder(work, loss, true_likelihood) if stands else -np.inf
+    if value - work.scalars[REMAINDER] + rng.standard_exponential() > 0:
+        work.scalars[REMAINDER] = value
+    else:
+        copy_into(work.blends[block], before)
+        copy_active(work.active, work.before_batch)
+        solve_coefficients(work.active, work.active.whitened, work.coefficients)
+
+
 @deferred
 def reshape_curves(work: Workspace, loss: Loss, true_likelihood: bool, rng: np.random.Generator) -> None:
-    """Update each active monotone curve, and then the other coefficients, which the walls could hold back."""
-    active, free = work.active, dimension(work.active)
+    """Update the monotone curves, and then the other coefficients, which the walls could hold back."""
+    # The state is loaded with these curves last, and they stay there, where a change of the others leaves them alone.
+    active, free = work.active, 0
+    for place in range(active.length[0]):
+        free = free if is_monotone(work.prior, active.block[place]) else active.start[place + 1]
     work.scalars[REMAINDER] = remainder(work, loss, true_likelihood)
     for covariate in work.monotone:
-        place = place_of(active, covariate)
-        if place < 0:
-            continue
-        free -= active.start[place + 1] - active.start[place]
-        before = work.before_move.mean[:RAMPS]
-        copy_into(before, work.blends[covariate])
-        copy_active(work.before_batch, active)
-        _reshape(work, place, rng)
-        value = remainder(work, loss, true_likelihood)
-        if value - work.scalars[REMAINDER] + rng.standard_exponential() > 0:
-            work.scalars[REMAINDER] = value
-        else:
-            copy_into(work.blends[covariate], before)
-            copy_active(active, work.before_batch)
-            solve_coefficients(active, active.whitened, work.coefficients)
-    # The state is loaded with these curves last, where a change of the others leaves them alone.
+        if not work.prior.forced[covariate] and rng.random() * len(work.monotone) < _TOGGLES:
+            _update(work, loss, true_likelihood, covariate, True, rng)
+        if place_of(active, covariate) >= 0:
+            _update(work, loss, true_likelihood, covariate, False, rng)
     slice_coefficients(work, loss, true_likelihood, free, rng)

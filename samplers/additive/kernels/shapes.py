@@ -11,12 +11,12 @@ import numpy as np
 from .jit import Floats, inner
 
 # After the straight line, the range is cut into these numbers of pieces, with a ramp around each cut and each end.
-_PIECES = (1, 4, 16)
-# The blend's Dirichlet concentrations: of the line, and of each ramp at the three scales.
-BLEND = np.repeat([0.5, 0.25, 0.15, 0.04], [1, *(pieces + 1 for pieces in _PIECES)])
+_PIECES = (1, 2, 4, 8, 16)
+# The blend's Dirichlet concentrations: of the line, and of each ramp at each scale.
+BLEND = np.repeat([0.15, 0.05, 0.05, 0.04, 0.025, 0.015], [1, *(pieces + 1 for pieces in _PIECES)])
 RAMPS, _CONCENTRATION = len(BLEND), float(BLEND.sum())
-# Smaller weights would underflow. The prior gives them a chance of 1e-10.
-LEAST_SHARE = 1e-250
+# Smaller weights would underflow. The prior gives them a chance below 1e-4.
+LEAST_SHARE = 1e-285
 
 
 @inner

@@ -1,14 +1,20 @@
+import numba
 import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
 import pytest
-from fits import problem, quick_fit, truth
+from fits import misfit, problem, quick_fit, truth
 from scipy.special import expit
 from sklearn.datasets import load_wine
 
 from pacbayes import diagnostics
 from pacbayes.models import SparseAdditiveClassifier, SparseAdditiveRegressor, sparse_additive_model
+from pacbayes.models.additive.regression import build_regression
+from pacbayes.models.additive.term import TermOptions
 from pacbayes.models.families import FAMILIES, make_family
+from pacbayes.samplers.additive.kernels.loss import allocate_fit
+from pacbayes.samplers.additive.kernels.losses import log_fit, log_noise_terms
+from pacbayes.samplers.additive.kernels.reference import by_reference
 
 X, y = problem(400)
 NEW = problem(4000, seed=1)[0]
@@ -70,6 +76,61 @@ def test_counts(family):
     assert np.mean((lower <= new) & (new <= upper)) > 0.87
 
 
+def test_claims_that_are_often_zero():
+    rng, exposure = np.random.default_rng(0), np.linspace(0.5, 2, len(X))
+    mean = exposure * np.exp(truth(X))
+    claims = 500 * rng.gamma(rng.poisson(np.sqrt(mean)), np.sqrt(mean))
+    fit = quick_fit(X, claims, offset=np.log(exposure), family="tweedie")
+    assert np.std(np.log(fit.predict(NEW, offset=np.zeros(len(NEW)))) - truth(NEW)) < 0.25
+    assert fit.idata_["posterior"]["power"].mean() == pytest.approx(1.5, abs=0.06)
+    assert np.mean(diagnostics.predictive_trace(fit)["posterior_predictive"]["y"] == 0) == pytest.approx(
+        np.mean(claims == 0), abs=0.04
+    )
+    assert not misfit(fit)
+    assert "of y is 0" in misfit(
+        quick_fit(X, (claims + 2000) * (rng.random(len(X)) < 0.5), family="tweedie", power=1.9)
+    )
+
+
+@numba.njit
+def kernel_density(loss, values, fit):
+    return log_fit(by_reference(loss), values, by_reference(fit), False) + log_noise_terms(
+        by_reference(loss), by_reference(fit)
+    )
+
+
+@pytest.mark.parametrize("power", [1.05, 1.5, 1.95])
+@pytest.mark.parametrize("scale", [0.05, 0.4, 2.0])
+def test_the_kernels_tweedie_density_is_the_series(power, scale):
+    amounts = np.geomspace(0.02, 20, 40)
+    regression = build_regression(amounts[:, None], amounts, make_family("tweedie", power=power), TermOptions())
+    loss, fit = regression.target.loss, allocate_fit(regression.target.loss, 1, 40)
+    fit.noise[0] = scale
+    expected = regression.family.log_likelihood(amounts, np.full(40, loss.offset), scale, power) + np.log(amounts)
+    assert kernel_density(loss, np.zeros((1, 40)), fit) == pytest.approx(expected.sum(), abs=2e-3)
+
+
+def test_successes_out_of_trials(tmp_path):
+    rng = np.random.default_rng(0)
+    trials = rng.integers(1, 30, len(X))
+    fit = quick_fit(X, rng.binomial(trials, PROBABILITY), family="binomial", beside={"trials": trials})
+    assert np.abs(fit.predict(X) - PROBABILITY).mean() < 0.015
+    np.testing.assert_allclose(fit.predict(X, trials=trials), trials * fit.predict(X))
+    (lower, upper), new = fit.predict_interval(NEW, trials=200).T, rng.binomial(200, expit(2 * truth(NEW)))
+    assert 0.87 < np.mean((lower <= new) & (new <= upper)) < 0.96
+    assert not misfit(fit)
+    fit.save(tmp_path / "fit.nc")
+    assert diagnostics.predict(SparseAdditiveRegressor.load(tmp_path / "fit.nc"), kind="observation").equals(
+        diagnostics.predict(fit, kind="observation")
+    )
+    with pytest.raises(ValueError, match="needs the rows' `trials=`"):
+        fit.predict_interval(NEW)
+    clustered = rng.binomial(trials, expit(2 * truth(X) + rng.normal(size=len(X))))
+    assert "trials are not independent" in misfit(
+        quick_fit(X, clustered, family="binomial", beside={"trials": trials}, max_size=3, interactions=False)
+    )
+
+
 def test_heavy_tails_resist_outliers():
     spoiled = y + np.where(np.arange(len(y)) % 20 == 0, 50, 0)
     robust, clean = quick_fit(X, spoiled, family="student_t"), quick_fit(X, y)
@@ -96,6 +157,14 @@ def test_a_quantile_under_skewed_noise():
         (lambda: quick_fit(X, IS_YES - 1.0, family="poisson"), "counts.*-1"),
         (lambda: quick_fit(X, np.abs(y), family="negative_binomial"), "counts"),
         (lambda: sparse_additive_model(X, 2 * IS_YES, family="bernoulli"), "0 or 1"),
+        (lambda: quick_fit(X, y, family="tweedie"), "must not be negative"),
+        (lambda: quick_fit(X, 0 * y, family="tweedie"), "0 in every row"),
+        (lambda: quick_fit(X, np.abs(y), family="tweedie", power=2), "`power` must lie"),
+        (lambda: quick_fit(X, y, power=1.5), "`power` needs family='tweedie'"),
+        (lambda: quick_fit(X, 3 * IS_YES, family="binomial"), "needs `trials=`"),
+        (lambda: quick_fit(X, 3 * IS_YES, family="binomial", beside={"trials": 2}), "must not exceed `trials`"),
+        (lambda: quick_fit(X, IS_YES / 2, family="binomial", beside={"trials": 2}), "must count successes"),
+        (lambda: quick_fit(X, y, beside={"trials": 2}), "`trials` needs family='binomial'"),
         (lambda: SparseAdditiveRegressor().fit(X, None), "requires y"),
     ],
 )

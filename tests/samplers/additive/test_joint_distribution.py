@@ -58,7 +58,7 @@ def worst_drift(target, before, responses):
         current.intercept[0] = before.intercept[index] - target.loss.offset
         chain.advance(4)
         after.states[index], after.scale[index] = current.state[0], current.scale[0]
-        after.intercept[index] = current.intercept[0] + target.loss.offset
+        after.intercept[index] = current.intercept[0, 0] + target.loss.offset
     change = summaries(after, responses) - summaries(before, responses)
     return np.max(np.abs(change.mean(1)) / (change.std(1) / np.sqrt(len(responses)) + 1e-12))
 
