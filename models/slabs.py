@@ -47,3 +47,11 @@ ODDS_CLASSES = (
     DEFAULT_CLASSES[-1]._replace(size=2.0, weight=0.5),
     DEFAULT_CLASSES[-1]._replace(weight=3e-4),
 )
+# A column has a coefficient for each class and function, so steep lines have a class apart from the dearer curves.
+SEVERAL_ODDS_CLASSES = (
+    *DEFAULT_CLASSES[:2],
+    DEFAULT_CLASSES[3]._replace(weight=1.0),
+    DEFAULT_CLASSES[5],
+    SlabClass(3.0, linear=1.0, weight=0.5),
+    SlabClass(2.0, decay=4.0, weight=0.25),
+)

@@ -55,7 +55,7 @@ def fit_margins(design: Design, weight: Floats, pairs: PairPrior, names: list[st
     is_category, indicators = layout[:, fields.FORM] == fields.CATEGORY, layout[:, fields.INDICATORS]
     curves = np.where(is_category, 0, fields.block_widths(layout) - indicators)
     levels = np.where(indicators == 2, 1, np.minimum(indicators, MOST_LEVELS))
-    counts = np.where(is_category, levels, np.minimum(curves + indicators, MOST_DEGREE))
+    counts = np.where(is_category, levels, np.minimum(curves + indicators, pairs.degree))
     # What a partner adds to a monotone curve could turn it.
     counts *= layout[:, fields.SHAPE] != fields.MONOTONE
     if pairs.allowed:

@@ -177,7 +177,8 @@ class Posterior:
 
     def _stack(self, rows: Rows, evaluate: Callable[[Posterior, Rows], Floats]) -> Floats:
         by_class = zip(self.parts, rows.offset.T, strict=True)
-        return np.stack([evaluate(part, rows._replace(offset=offset)) for part, offset in by_class], axis=-1)
+        # Sums over the classes are far quicker if each one's values lie together.
+        return np.moveaxis(np.stack([evaluate(part, rows._replace(offset=own)) for part, own in by_class]), 0, -1)
 
     @cached_property
     def mean(self) -> tuple[Blocks, Floats]:

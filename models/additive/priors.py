@@ -19,7 +19,7 @@ from ...samplers.additive.kernels.design import (
     block_widths,
 )
 from ...samplers.additive.kernels.jit import Floats, Integers
-from ...samplers.additive.kernels.pairs import pair_block, pair_shape
+from ...samplers.additive.kernels.pairs import MOST_DEGREE, pair_block, pair_shape
 from ...samplers.additive.kernels.prior import Prior
 from ...samplers.additive.law import WeightedSets
 from ..arguments import check_positive
@@ -69,6 +69,8 @@ class PairPrior(NamedTuple):
         The only ones possible, or none if all are.
     none, ratio, cap : float, float, int
         w_0 is `none`, and w_t is ``ratio**t`` up to the cap.
+    degree : int
+        The most margins of a curve.
     """
 
     allowed: Sequence[Sequence[int]]
@@ -76,14 +78,16 @@ class PairPrior(NamedTuple):
     ratio: float
     classes: Sequence[SlabClass] = PAIR_CLASSES
     cap: int = 30
+    degree: int = MOST_DEGREE
 
 
 def pair_prior(allowed: Sequence[Sequence[int]], columns: int, rows: float, outputs: int) -> PairPrior:
     # Among many columns, some pairs always fit the noise of a few rows, and chains would linger in them.
     wariness = 1.0 if allowed else min(1 + columns / rows, 4.0)
     prior = PairPrior(allowed, 6 * wariness, 0.85 / wariness)
-    # Each output lengthens the state.
-    return prior._replace(cap=min(prior.cap, max(prior.cap // outputs, len(allowed), 4)))
+    # Each output lengthens the state, and a pair's block.
+    cap = min(prior.cap, max(prior.cap // outputs, len(allowed), 4))
+    return prior if outputs == 1 else prior._replace(cap=cap, degree=3)
 
 
 def model_prior(alpha: float | None, beta: float | None, rows: float) -> ModelPrior:

@@ -34,6 +34,8 @@ from .priors import (
 from .shapes import KnownShape, read_shapes
 
 _STAMPS = 2**20
+# A move's cost grows as the cube of a block's coefficients, which several classes multiply.
+_FUNCTIONS_BY_CLASS = 8
 
 
 class TermOptions(NamedTuple):
@@ -139,7 +141,7 @@ class Term:
 
     def with_functions(self, needed: dict[int, int], rows: Integers, weight: Floats) -> Term:
         """Give some columns more splines. The dictionary was fitted to `rows`, with these weights."""
-        usual = Splines().size
+        usual = self.model_prior.usual_functions or Splines().size
         layout = self.design.layout
         limits = np.maximum(layout[:, MAX_ORDER] + (layout[:, SHAPE] == PERIODIC), usual)
         limits[list(needed)] = list(needed.values())
@@ -232,7 +234,8 @@ def build_term(
             raise ValueError("`dictionary` does not apply when X is an (n, p, K) array of dictionary values.")
         design, given_functions, dictionary_name = given_design(values), values.shape[2], "given"
     else:
-        dictionary = Splines() if options.dictionary is None else resolve_dictionary(options.dictionary)
+        usual = Splines() if expected.outputs == 1 else Splines(_FUNCTIONS_BY_CLASS)
+        dictionary = usual if options.dictionary is None else resolve_dictionary(options.dictionary)
         design = _fit_dictionary(schema, values, weight, dictionary, prior, pairs, compresses, shapes)
         models = models._replace(
             copies=find_copies(design) if options.alpha is None else (),

@@ -14,7 +14,7 @@ from scipy import linalg, special
 from ...samplers.additive.kernels import loss
 from ...samplers.additive.kernels.jit import Floats, Integers
 from ...samplers.additive.kernels.loss import Loss
-from ..slabs import ODDS_CLASSES
+from ..slabs import ODDS_CLASSES, SEVERAL_ODDS_CLASSES
 from ..tables.labels import name_labels, read_classes, read_labels
 from ..tables.schema import list_names
 from ..tables.vectors import read_vector
@@ -84,6 +84,7 @@ class Multinomial(ClassFamily):
     effect = "log probability"
     ratio = "odds ratio"
     signature = "(c),(),()->()"
+    slab_classes = SEVERAL_ODDS_CLASSES
     remedies: ClassVar = {"classes": Bernoulli.remedies["calibration"], "serial": TEMPER}
 
     @cached_property

@@ -134,7 +134,7 @@ def _scan(old: Adaptation, target: Target, working: Working, scale: float, value
     precision = scale**-2 if is_quadratic(loss) else 1.0
     residual = precision * working.gradient(values)
     residual[:, :-1] -= loss.carry * residual[:, 1:]
-    if len(prior.optional) and (design.columns.size < _COSTLY_SCAN or left % 2 == 0):
+    if len(prior.optional) and (design.columns.size * len(residual) < _COSTLY_SCAN or left % 2 == 0):
         information = precision * working.precision.sum(axis=2) * (1 + loss.carry**2)
         scanned = entry_probabilities(design, prior, target.first_order_spreads, residual, information, int(old.size))
         new = new._replace(scanned=old.scanned + 0.3 * (scanned - old.scanned))

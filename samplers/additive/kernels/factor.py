@@ -44,8 +44,7 @@ class Candidate(NamedTuple):
         R⁻ᵀ times its products with the active functions.
     schur, score : its Gram matrix and its product with the response, after projection
     ridge : its prior precisions
-    factor, mean : the lower Cholesky factor of ``schur + diag(ridge)``, and `score` solved with it
-    inverse : the reciprocals of the factor's diagonal
+    factor, mean : the upper Cholesky factor of ``schur + diag(ridge)``, and `score` solved with it
     evidence : (width,) array
         Log Bayes factor for adding its first k + 1 functions.
     """
@@ -55,7 +54,6 @@ class Candidate(NamedTuple):
     score: Floats
     ridge: Floats
     factor: Floats
-    inverse: Floats
     mean: Floats
     evidence: Floats
 
@@ -73,9 +71,9 @@ def allocate_active(blocks: int, coefficients: int) -> Active:
 
 
 def allocate_candidate(width: int, coefficients: int) -> Candidate:
-    score, ridge, inverse, mean, evidence = np.zeros((5, width))
-    schur, factor = np.zeros((2, width, width))
-    return Candidate(np.zeros((width, _stride(coefficients))), schur, score, ridge, factor, inverse, mean, evidence)
+    score, ridge, mean, evidence = np.zeros((4, width))
+    schur, factor = np.zeros((2, width, -(-width // LANES) * LANES))
+    return Candidate(np.zeros((width, _stride(coefficients))), schur, score, ridge, factor, mean, evidence)
 
 
 @inlined
@@ -133,25 +131,26 @@ def solve_transposed(active: Active, first: int, vectors: Floats) -> None:
 @deferred
 def factorize(candidate: Candidate, width: int) -> None:
     """One Cholesky factorisation gives the evidence for every order of the candidate."""
-    factor, inverse, evidence = candidate.factor, candidate.inverse, 0.0
+    schur, factor, mean, evidence = candidate.schur, candidate.factor, candidate.mean, 0.0
+    stride = factor.shape[1]
     # Unsigned indices spare numba's tests for negative ones.
     for row in range(np.uint64(width)):
-        ridge, score = candidate.ridge[row], candidate.score[row]
-        pivot = candidate.schur[row, row]
-        for column in range(row):
-            entry = candidate.schur[row, column]
-            for inside in range(column):
-                entry -= factor[row, inside] * factor[column, inside]
-            entry *= inverse[column]
-            factor[row, column] = entry
-            pivot -= entry * entry
-            score -= entry * candidate.mean[column]
+        first, ridge = np.int64(row), candidate.ridge[row]
+        pivot, score = schur[row, row], candidate.score[row]
+        for above in range(row):
+            pivot -= factor[above, row] ** 2
+            score -= factor[above, row] * mean[above]
         # The data's share of a pivot is negative only through rounding.
         pivot = max(pivot, 0.0) + ridge
-        factor[row, row] = math.sqrt(pivot)
-        inverse[row] = 1 / factor[row, row]
-        candidate.mean[row] = score * inverse[row]
-        evidence += 0.5 * (candidate.mean[row] ** 2 + math.log(ridge / pivot))
+        inverse = 1 / math.sqrt(pivot)
+        # Whole lanes are quicker than parts, and what they leave below the diagonal is never read.
+        for start in range(first // LANES * LANES, width, LANES):
+            entries = load(schur, first * stride + start, LANES)
+            for above in range(row):
+                entries = entries - factor[above, row] * load(factor, np.int64(above) * stride + start, LANES)
+            store(factor, first * stride + start, LANES, inverse * entries)
+        factor[row, row], mean[row] = pivot * inverse, score * inverse
+        evidence += 0.5 * (mean[row] ** 2 + math.log(ridge / pivot))
         candidate.evidence[row] = evidence
 
 
@@ -165,7 +164,7 @@ def append(
         for row in range(size):
             active.factor[row, size + function] = candidate.cross[function, row]
         for row in range(function + 1):
-            active.factor[size + row, size + function] = candidate.factor[function, row]
+            active.factor[size + row, size + function] = candidate.factor[row, function]
         active.mean[size + function] = candidate.mean[function]
         active.whitened[size + function] = candidate.mean[function] + rng.standard_normal()
     active.block[place], active.order[place], active.slab[place] = block, order, slab

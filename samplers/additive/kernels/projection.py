@@ -45,7 +45,7 @@ def project_functions(work: Workspace, block: int, functions: int) -> None:
         projected = cross[index, :size]
         candidate.score[index] = work.scalars[PRECISION] * scores[index] - dot(projected, active.mean)
         for earlier in range(index + 1):
-            schur[index, earlier] -= dot(projected, cross[earlier])
+            schur[index, earlier] = schur[earlier, index] = schur[index, earlier] - dot(projected, cross[earlier])
 
 
 @deferred
@@ -56,10 +56,9 @@ def blend_candidate(work: Workspace, block: int, first: int) -> None:
     add_multiple(blended, blend[0] - 1, blended)
     add_combination(blended, blend[1:], candidate.cross[first + 1 : first + RAMPS])
     for ramp in range(RAMPS):
-        row = schur[first + ramp]
-        squares += blend[ramp] * (2 * dot(blend[:ramp], row[first:]) + blend[ramp] * row[first + ramp])
-    add_multiple(schur[first, :first], blend[0] - 1, schur[first])
-    add_combination(schur[first, :first], blend[1:], schur[first + 1 : first + RAMPS])
+        squares += blend[ramp] * dot(blend, schur[first + ramp, first:])
+    for earlier in range(first):
+        schur[earlier, first] = dot(blend, schur[earlier, first:])
     schur[first, first], candidate.score[first] = squares, dot(blend, candidate.score[first:])
 
 

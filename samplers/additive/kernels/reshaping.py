@@ -85,12 +85,9 @@ def _reshape(work: Workspace, place: int, rng: np.random.Generator) -> None:
     block, slab = active.block[place], active.slab[place]
     width = free_shape(work.prior, block)[0]
     own = candidate.evidence[: unblend(work, place, candidate.evidence)]
-    gram, gradient = candidate.schur, candidate.inverse[: len(own)]
+    gram, gradient = candidate.schur, candidate.mean[: len(own)]
     remove(active, place)
     project_functions(work, block, len(own))
-    for row in range(len(own)):
-        for column in range(row):
-            gram[column, row] = gram[row, column]
     for row in range(len(own)):
         gradient[row] = candidate.score[row] - dot(own, gram[row])
     for _ in range(_STEPS):

@@ -138,6 +138,7 @@ def test_survival_with_ties_a_time_of_zero_and_delayed_entry():
 def weigh_models(models, statistics):
     """Each model yields log weights and statistics of independent draws. Two halves give the error."""
     log_weights, values = (np.array(part) for part in zip(*map(statistics, models), strict=True))
+    assert 1 / np.sum(special.softmax(log_weights) ** 2) > 2000, "The reference has too few effective draws."
     one, two = (np.tensordot(special.softmax(log_weights[:, half::2]), values[:, half::2], 2) for half in range(2))
     return (one + two) / 2, np.abs(one - two)
 
@@ -158,7 +159,7 @@ def test_three_classes():
 
     def statistics(orders):
         used = design[:, np.arange(2) < np.array(orders)[:, None]]
-        intercept = rng.normal(size=(150_000, 1, 3))
+        intercept = rng.normal(size=(300_000, 1, 3))
         predictor = used @ rng.normal(size=(len(intercept), used.shape[1], 3)) + intercept + offset
         fit = special.log_softmax(predictor, axis=-1)[:, np.arange(len(y)), y].sum(1)
         # The intercepts' differences are drawn with sd 1, and have sd 10 under the prior.
@@ -183,7 +184,7 @@ def test_monotone_curves(case):
     y = rng.binomial(1, special.expit(2 * f)) if case == "bernoulli" else rng.normal(f, 0.7)
     shapes, prior = (
         {"up": "increasing", "down": "decreasing", "line": "linear"},
-        UniformBall(1.5) if case == "ball" else SLAB,
+        UniformBall(0.8) if case == "ball" else GaussianSlab(0.3, [SlabClass(1.0)]),
     )
     with pm.Model():
         term = SparseAdditive("f", X, shapes=shapes, forced=forced, **PRIOR | {"prior": prior})
@@ -199,10 +200,10 @@ def test_monotone_curves(case):
 
     def statistics(orders):
         count, is_used = 200_000, np.repeat(orders, [2, 1, 1]) > 0
-        free = rng.normal(size=(count, 4)) * is_used
+        free = rng.normal(0, 0.3, (count, 4)) * is_used
         if case == "ball":
             sizes = rng.exponential(size=(count, 5)) * np.append(is_used, True)
-            free = 1.5 * np.sign(free) * sizes[:, :4] / sizes.sum(1, keepdims=True)
+            free = 0.8 * np.sign(free) * sizes[:, :4] / sizes.sum(1, keepdims=True)
         blends = np.abs(free[:, 1:3, None]) * rng.dirichlet(BLEND, (count, 2))
         values = free[:, :1] * up[0] + blends[:, 0] @ up[1:] + blends[:, 1] @ down[:-1] + free[:, 3:] * line[0]
         fit = y * values - np.logaddexp(0, values) if case == "bernoulli" else -0.5 * ((y - values) / 0.7) ** 2
