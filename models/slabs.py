@@ -41,15 +41,17 @@ PAIR_CLASSES = (
     SlabClass(0.1, decay=1.0, knee=2.0, weight=1.0, linear=0.2),
     SlabClass(0.3, decay=2.0, knee=1.5, weight=0.5, linear=0.3),
 )
-# Any steepness fits separable classes. With no class in between, chains would rarely pass to the largest and back.
-ODDS_CLASSES = (
+# Any steepness fits separable rows. With no class in between, chains would rarely pass to the largest and back.
+HAZARD_CLASSES = (
     *DEFAULT_CLASSES[:-1],
     DEFAULT_CLASSES[-1]._replace(size=2.0, weight=0.5),
     DEFAULT_CLASSES[-1]._replace(weight=3e-4),
 )
+# A timid prior falls back on its first class, and weak lines could not part the classes of a few rows.
+ODDS_CLASSES = (SlabClass(0.8, linear=1.0), HAZARD_CLASSES[0], *HAZARD_CLASSES[2:])
 # A column has a coefficient for each class and function, so steep lines have a class apart from the dearer curves.
 SEVERAL_ODDS_CLASSES = (
-    *DEFAULT_CLASSES[:2],
+    *ODDS_CLASSES[:2],
     DEFAULT_CLASSES[3]._replace(weight=1.0),
     DEFAULT_CLASSES[5],
     SlabClass(3.0, linear=1.0, weight=0.5),

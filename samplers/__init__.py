@@ -2,4 +2,5 @@
 
 from . import workers as workers
 from .additive import *  # noqa: F403
+from .additive import state_checks as state_checks
 from .ewa import *  # noqa: F403

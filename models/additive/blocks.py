@@ -16,6 +16,7 @@ _LEAST_VARIANCE = 0.01
 # A blend varies less than its ramps, and must follow with one amplitude what a free curve does with several functions.
 _LEAST_RAMP_VARIANCE, _RAMP_SD = 0.04, 1.7
 _CHUNK_VALUES, _CACHED_VALUES = 2**22, 2**16
+_SAMPLED_ROWS, _SAMPLED_COLUMNS = 256, 2000
 
 
 def fit_design(
@@ -141,6 +142,19 @@ def find_copies(design: Design) -> list[list[int]]:
     for column in np.flatnonzero(counts[group] > 1):
         groups.setdefault(group[column], []).append(int(used[column]))
     return list(groups.values())
+
+
+def count_stand_ins(design: Design, columns: Integers) -> float:
+    """The sum of a typical column's squared correlations with the others, beyond chance, from a sample of the table."""
+    lines = evaluate_blocks(design, columns[:: -(-len(columns) // _SAMPLED_COLUMNS)], 1, slice(_SAMPLED_ROWS))[:, 0]
+    lines = lines[np.ptp(lines, axis=1) > 0]
+    (count, rows), centred = lines.shape, lines - lines.mean(axis=1, keepdims=True)
+    if count < 2:
+        return 0.0
+    directions = centred / np.linalg.norm(centred, axis=1, keepdims=True)
+    mean_square = (np.square(directions.T @ directions).sum() - count) / (count * (count - 1))
+    # Rounding hides the last bits, which may depend on the number of BLAS threads.
+    return max(round(float(len(columns) * (mean_square - 1 / (rows - 1))), 2), 0.0)
 
 
 def given_design(values: Floats) -> Design:

@@ -28,7 +28,7 @@ from ..slabs import PAIR_CLASSES, WEAK_ROUGH_CLASS, SlabClass
 DEFAULT_MAX_SIZE = 50
 _SIZE_RATIO = 0.99
 _ORDER_RATIO = 0.8
-_ROWS_FOR_BOLDNESS = 50
+_ROWS_FOR_BOLDNESS, _STAND_INS_FOR_BOLDNESS, _LEAST_BOLDNESS = 50, 2, 1e-5
 _BALL_CLASS = SlabClass(1.0, linear=0.3)
 
 
@@ -83,7 +83,8 @@ class PairPrior(NamedTuple):
 
 def pair_prior(allowed: Sequence[Sequence[int]], columns: int, rows: float, outputs: int) -> PairPrior:
     # Among many columns, some pairs always fit the noise of a few rows, and chains would linger in them.
-    wariness = 1.0 if allowed else min(1 + columns / rows, 4.0)
+    # With several outputs, an idle pair also makes every move far dearer.
+    wariness = 1.0 if allowed else min(outputs + columns / rows, 4.0)
     prior = PairPrior(allowed, 6 * wariness, 0.85 / wariness)
     # Each output lengthens the state, and a pair's block.
     cap = min(prior.cap, max(prior.cap // outputs, len(allowed), 4))
@@ -115,8 +116,8 @@ class GaussianSlab:
     boldness : float, optional
         With weights w, the first class's share is Beta(w₁, boldness · Σ_{c > 1} w_c), and the others divide the rest as
         Dirichlet(w₂, …). So a small value asks for firm evidence before any effect leaves the first class. It is 1
-        for your own classes. For the default ones, it is 1 / (1 + (50 log(1 + p/n) / n)³), which is small only for
-        very few rows among very many columns.
+        for your own classes. For the default ones, it is small only for very few rows among very many columns, or
+        where p > n and the columns are strongly correlated.
     """
 
     scale: float | None = None
@@ -157,7 +158,7 @@ class UniformBall:
 
 
 def resolve_prior(
-    prior: GaussianSlab | UniformBall, default_classes: Sequence[SlabClass], rows: float, columns: int
+    prior: GaussianSlab | UniformBall, default_classes: Sequence[SlabClass], rows: float, columns: int, stand_ins: float
 ) -> tuple[GaussianSlab | UniformBall, float]:
     """The prior with its classes filled in, and its boldness."""
     if isinstance(prior, UniformBall):
@@ -165,7 +166,9 @@ def resolve_prior(
     if prior.classes is not None:
         return prior, float(prior.boldness or 1)
     # Among thousands of columns, some curve or steep line happens to fit what a few rows leave unexplained.
-    boldness = prior.boldness or 1 / (1 + (_ROWS_FOR_BOLDNESS * np.log1p(columns / rows) / rows) ** 3)
+    # Where many columns measure the same things, as genes do, many lines predict better than such a lucky few.
+    wariness = (_ROWS_FOR_BOLDNESS * np.log1p(columns / rows) / rows) ** 3 + (stand_ins / _STAND_INS_FOR_BOLDNESS) ** 3
+    boldness = prior.boldness or max(1 / (1 + wariness), _LEAST_BOLDNESS)
     classes = *default_classes[:-1], *[WEAK_ROUGH_CLASS] * bool(2 * columns < rows), default_classes[-1]
     return GaussianSlab(prior.scale, classes, prior.boldness), float(boldness)
 

@@ -17,7 +17,7 @@ from ..slabs import SlabClass
 from ..tables.encoding import encode_table, read_table
 from ..tables.frames import refuse_too_large
 from ..tables.schema import Schema, list_names
-from .blocks import damp_rare_values, find_copies, fit_design, given_design
+from .blocks import count_stand_ins, damp_rare_values, find_copies, fit_design, given_design
 from .dictionaries import AnyDictionary, Splines, resolve_dictionary
 from .pairs import fit_margins, read_interactions
 from .priors import (
@@ -242,8 +242,10 @@ def build_term(
             usual_functions=len(design.table) if options.dictionary is None and options.beta is None else 0,
         )
         given_functions, dictionary_name = 0, type(dictionary).__name__
-    columns = np.count_nonzero(design.layout[:, MAX_ORDER]) - sum(len(group) - 1 for group in models.copies)
-    prior, boldness = resolve_prior(prior, expected.classes, weight.sum(), int(columns))
+    repeats = [column for group in models.copies for column in group[1:]]
+    columns = np.setdiff1d(np.flatnonzero(design.layout[:, MAX_ORDER]), repeats)
+    stand_ins = count_stand_ins(design, columns) if len(columns) > weight.sum() else 0.0
+    prior, boldness = resolve_prior(prior, expected.classes, weight.sum(), len(columns), stand_ins)
     forced = sorted(set(schema.positions(() if options.forced is None else options.forced, "forced")))
     if empty := [schema.names[position] for position in forced if design.layout[position, MAX_ORDER] == 0]:
         raise ValueError(

@@ -12,7 +12,7 @@ from scipy import sparse, special
 from ...samplers.additive.kernels import loss
 from ...samplers.additive.kernels.jit import Floats, Integers
 from ...samplers.additive.kernels.loss import Loss
-from ..slabs import ODDS_CLASSES
+from ..slabs import HAZARD_CLASSES
 from ..tables.events import ENTRY, EVENT, TIME, read_events
 from .arrays import functions_for
 from .base import Family, Scales, Shape
@@ -53,7 +53,7 @@ class Survival(Family):
     ratio = "hazard ratio"
     signature = "(),(),(k),(),()->()"
     beside_y = "event", "entry"
-    slab_classes = ODDS_CLASSES
+    slab_classes = HAZARD_CLASSES
     has_dispersion, has_ties, multiplies = False, True, True
     remedies: ClassVar = {
         "proportional_hazards": "Fit its groups apart, or fit early and late times apart: censor at the cut, and "

@@ -4,12 +4,13 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from .kernels.blocks import evaluate_blocks, leading_blocks
+from .kernels.blocks import evaluate_blocks
 from .kernels.design import BASE, MAX_ORDER, Design
 from .kernels.jit import Floats, Integers, entry
 from .kernels.prior import Prior
 from .kernels.reference import by_reference
 from .kernels.scores import rough_scores, score_scratch
+from .target import Target
 
 _NEIGHBOURS = 12
 _WEAKEST_CORRELATION = 0.3
@@ -19,29 +20,22 @@ _CORRELATION_CHUNK = 4096
 
 
 @entry
-def _scan(design: Design, covariates: Integers, residual: Floats, scratch: Floats, scores: Floats) -> None:
-    for index in range(len(covariates)):
-        width = design.layout[covariates[index], BASE] + design.layout[covariates[index], MAX_ORDER] - 1
-        rough_scores(by_reference(design), covariates[index], residual, scratch, scores[index, :width])
+def _scan(
+    design: Design, covariates: Integers, bins: Integers, residual: Floats, scratch: Floats, scores: Floats
+) -> None:
+    for index, own in enumerate(covariates):
+        width = design.layout[own, BASE] + design.layout[own, MAX_ORDER] - 1
+        rough_scores(by_reference(design), own, bins[own], residual, scratch, scores[index, :width])
 
 
-def first_order_spreads(design: Design) -> Floats:
-    """The root mean square of each covariate's functions at order 1, where it is below 1."""
-    squares = np.ones(len(design.layout))
-    for covariates, blocks in leading_blocks(design):
-        squares[covariates] = np.einsum("ijk,ijk->i", blocks, blocks) / design.rows
-    return np.sqrt(np.clip(squares, 1e-12, 1))
-
-
-def entry_probabilities(
-    design: Design, prior: Prior, spreads: Floats, residual: Floats, information: Floats, size: int
-) -> Floats:
+def entry_probabilities(target: Target, residual: Floats, information: Floats, size: int) -> Floats:
     """Roughly, each covariate's probability of being in, were the rest of the model held fixed.
 
     `residual` is the working likelihood's gradient by output and row, and `information` its total precision matrix. The
-    dictionary is treated as orthonormal but for its `spreads`, and a covariate's evidence as that of its best order and
-    class.
+    dictionary is treated as orthonormal but for its spread at order 1, and a covariate's evidence as that of its best
+    order and class.
     """
+    design, prior, spreads = target.design, target.prior, target.first_order_spreads
     information, directions = np.linalg.eigh(information)
     residual, scratch = directions.T @ residual, score_scratch(design)
     precision, evidence = prior.precision[: len(prior.concentration)], np.full(len(prior.base), -np.inf)
@@ -55,10 +49,10 @@ def entry_probabilities(
         weight = np.tile(is_used / (base if prior.monotone[members[0]] else 1), len(precision))
         log_odds = np.tile(prior.log_order[top, : len(precision), 1 : top + 1].ravel(), (len(members), 1))
         for along, known in zip(residual, information, strict=True):
-            _scan(design, members, along, scratch, scores)
+            _scan(design, members, target.bins, along, scratch, scores)
             scores[:, :base] /= spreads[members, None]
             ridge = np.repeat(precision[:, ranks].T, top, axis=1)
-            log_odds += 0.5 * (np.square(scores) @ (weight / (known + ridge)))
+            log_odds += np.square(scores) @ (0.5 * weight / (known + ridge))
             log_odds -= 0.5 * (weight * np.log1p(known / ridge)).sum(axis=0)
         # Rounding hides the last bits, which may depend on the number of BLAS threads.
         evidence[members] = log_odds.max(axis=1).round(4)

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .kernels.blocks import leading_blocks
 from .kernels.design import Design
-from .kernels.jit import Floats
+from .kernels.jit import Floats, Integers
 from .kernels.loss import Loss
 from .kernels.prior import Prior
+from .kernels.scores import coarse_bins
 from .kernels.search import coarse_lines, search_share
 from .pair_scan import coarse_margins
-from .proposals import first_order_spreads
 
 
 class _TargetFields(NamedTuple):
@@ -31,7 +32,15 @@ class Target(_TargetFields):
 
     @cached_property
     def first_order_spreads(self) -> Floats:
-        return first_order_spreads(self.design)
+        """The root mean square of each covariate's functions at order 1, where it is below 1."""
+        squares = np.ones(len(self.design.layout))
+        for covariates, blocks in leading_blocks(self.design):
+            squares[covariates] = np.einsum("ijk,ijk->i", blocks, blocks) / self.design.rows
+        return np.sqrt(np.clip(squares, 1e-12, 1))
+
+    @cached_property
+    def bins(self) -> Integers:
+        return coarse_bins(self.design)
 
     @cached_property
     def search_share(self) -> float:

@@ -124,7 +124,7 @@ def _count_visits(old: Adaptation, target: Target, window: Draws) -> Adaptation:
         size=float(frequency.sum()),
         pairs=float(is_pair.sum() / count),
         coefficients=float(blocks.width.sum() / count),
-        first_order_share=float(np.clip((np.sum(blocks.order == 1) + 1) / (len(blocks.order) + 2), 0.45, 0.85)),
+        first_order_share=float(np.clip((np.sum(blocks.order == 1) + 1) / (len(blocks.order) + 2), 0.45, 0.95)),
     )
 
 
@@ -136,7 +136,7 @@ def _scan(old: Adaptation, target: Target, working: Working, scale: float, value
     residual[:, :-1] -= loss.carry * residual[:, 1:]
     if len(prior.optional) and (design.columns.size * len(residual) < _COSTLY_SCAN or left % 2 == 0):
         information = precision * working.precision.sum(axis=2) * (1 + loss.carry**2)
-        scanned = entry_probabilities(design, prior, target.first_order_spreads, residual, information, int(old.size))
+        scanned = entry_probabilities(target, residual, information, int(old.size))
         new = new._replace(scanned=old.scanned + 0.3 * (scanned - old.scanned))
     if prior.pair_cap and not len(prior.allowed) and left in _PAIRING_WINDOWS:
         active = np.argsort(-old.frequency, kind="stable")[: round(old.size)]

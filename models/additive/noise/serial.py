@@ -10,6 +10,7 @@ from ....samplers.additive.kernels.jit import Floats
 _MOST_CORRELATION = 0.99
 _MOST_LAGS = 50
 _ONE_WAY = 0.9
+_LEAST_GROUP = 5
 
 
 class Persistence(NamedTuple):
@@ -42,6 +43,9 @@ def is_sorted(y: Floats, fitted: Floats, errors: Floats) -> bool:
     Sorted rows have a smooth y, so the fit jumps at random from row to row and the errors jump back.
     """
     steps = np.sign(np.diff(y))
+    # A series flickers as it passes from one value to another. Rows that are grouped by class do not.
+    if np.quantile(np.diff(np.flatnonzero(np.r_[1, steps, 1])), 0.25, method="lower") >= _LEAST_GROUP:
+        return True
     if max(np.mean(steps >= 0), np.mean(steps <= 0)) >= _ONE_WAY and abs(steps.sum()) >= 0.8 * np.abs(steps).sum():
         return True
     jumps, recoils = stats.rankdata(np.diff(fitted)), stats.rankdata(np.diff(errors))

@@ -37,8 +37,10 @@ class _OptimizedOnce(codegen.JITCodeLibrary):
                 function.add_function_attribute("optnone")
         options = binding.create_pipeline_tuning_options(speed_level=2)
         options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = self.vectorizes
-        builder = binding.create_pass_builder(self._codegen._tm, options)
-        builder.getModulePassManager().run(self._final_module, builder)
+        # Only an innermost loop is vectorised, so a first run unrolls the short ones inside it.
+        for _ in range(1 + self.vectorizes):
+            builder = binding.create_pass_builder(self._codegen._tm, options)
+            builder.getModulePassManager().run(self._final_module, builder)
 
 
 class _Vectorized(_OptimizedOnce):

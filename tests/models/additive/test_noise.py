@@ -137,6 +137,12 @@ def test_a_table_sorted_by_y_within_groups_is_not_taken_for_a_series():
     assert quick_fit(X[order], y[order] > 0, estimator=SparseAdditiveClassifier).family_ == "bernoulli"
 
 
+def test_a_table_grouped_by_a_finer_label_is_not_taken_for_a_series():
+    rng, kind = np.random.default_rng(5), np.repeat(np.arange(6), 25)
+    X = rng.normal(size=(6, 40))[kind] + rng.normal(size=(len(kind), 40))
+    assert quick_fit(X, np.isin(kind, [1, 4]), estimator=SparseAdditiveClassifier).family_ == "bernoulli"
+
+
 @pytest.mark.slow
 def test_the_classifier_selects_no_unrelated_series():
     wrong, tempered = 0, 0
