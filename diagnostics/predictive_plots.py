@@ -227,7 +227,7 @@ def _replicates(
     data = az.from_dict({group: {"y": values} for group, values in arrays.items()}, dims={"y": ["row"]})
     if is_ready:
         chains, length = as_trace(fit)["posterior"].sizes["chain"], as_trace(fit)["posterior"].sizes["draw"]
-        places = as_trace(fit)["observed_data"].to_dataset().get_index("row").get_indexer(observed["row"])
+        places = as_trace(fit)["observed_data"].to_dataset().get_index("row").get_indexer(np.asarray(observed["row"]))
         data.attrs = {
             "rows": places,
             "draws": np.add.outer(length * np.arange(chains), spaced_draws(chains, length, draws)).ravel(),

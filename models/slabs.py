@@ -54,6 +54,6 @@ SEVERAL_ODDS_CLASSES = (
     *ODDS_CLASSES[:2],
     DEFAULT_CLASSES[3]._replace(weight=1.0),
     DEFAULT_CLASSES[5],
-    SlabClass(3.0, linear=1.0, weight=0.5),
-    SlabClass(2.0, decay=4.0, weight=0.25),
+    SlabClass(2.0, linear=1.0, weight=0.5),
+    SlabClass(1.0, decay=4.0, weight=0.25),
 )

@@ -94,7 +94,7 @@ class Component:
     def functions(self, values: Floats) -> Floats:
         """The dictionary at values encoded like `column`, as a (functions, values) array."""
         design, entries = self._alone(values)
-        return evaluate_blocks(design, np.append(entries.block, 0)[:1], self.entries.width.max(initial=1))[0]
+        return evaluate_blocks(design, np.append(entries.block, 0)[:1], int(self.entries.width.max(initial=1)))[0]
 
     def at(self, values: Floats) -> Floats:
         """Its function as a (draws, values) array, which is zero in the draws that leave it out.

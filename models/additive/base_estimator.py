@@ -60,16 +60,17 @@ class SparseAdditiveEstimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    @property
+    def _sets_prior(self) -> bool:
+        """Whoever does means the posterior that it defines, which is additive."""
+        return any(value is not None for value in (self.prior, self.dictionary, self.alpha, self.beta))
+
     def _fit(self, X: Any, y: Any, beside: Beside, family: Family, freedom: Freedom) -> Self:
         schedule = Schedule(
             self.draws, self.tune, self.chains, self.max_thin, self.n_jobs, self.progressbar, self.max_time
         )
-        # Whoever sets the prior means the posterior that it defines, which is additive.
-        is_set = family.caveat or any(
-            value is not None for value in (self.prior, self.dictionary, self.alpha, self.beta)
-        )
         is_auto = isinstance(self.interactions, str) and self.interactions == "auto"
-        interactions = False if is_auto and is_set else self.interactions
+        interactions = False if is_auto and (family.caveat or self._sets_prior) else self.interactions
         options = TermOptions(
             self.prior, self.alpha, self.beta, self.dictionary, self.max_size, self.forced, interactions, self.shapes
         )

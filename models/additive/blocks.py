@@ -207,7 +207,7 @@ def _normalize(design: Design, weight: Floats, standardize: bool) -> None:
     kinds = (4 * widths + layout[:, fields.SHAPE]) * 2 + layout[:, fields.INDICATORS]
     for kind in np.unique(kinds[has_curves]):
         members = np.flatnonzero(has_curves & (kinds == kind))
-        (has_gaps, shape), width = layout[members[0], [fields.INDICATORS, fields.SHAPE]], widths[members[0]]
+        (has_gaps, shape), width = layout[members[0], [fields.INDICATORS, fields.SHAPE]], int(widths[members[0]])
         for part in np.array_split(
             members, min(len(members) * width * len(weight) // _CACHED_VALUES + 1, len(members))
         ):

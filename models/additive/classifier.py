@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import check_is_fitted
 
 from ...samplers.additive.kernels.jit import Floats
 from ..families import make_family
@@ -13,6 +14,7 @@ from ..tables.labels import read_classes
 from ..tables.vectors import check_aligned
 from .base_estimator import SparseAdditiveEstimator
 from .noise.choice import Freedom
+from .noise.sharpness import sharpen
 from .observations import Beside
 from .prediction import predict_chances, predict_interval, predict_mean
 from .priors import GaussianSlab, UniformBall
@@ -37,6 +39,9 @@ class SparseAdditiveClassifier(ClassifierMixin, SparseAdditiveEstimator):
     ----------
     classes_ : array of shape (classes,)
         The labels, sorted, or in their own order for "ordinal". Of two, the trace models the log odds of the second.
+    sharpness_ : float
+        The power in `predict_proba`. It is above 1 only where the classes lie so far apart that bolder probabilities
+        predict left-out rows better, and never for "ordinal" or under a prior that you set.
     """
 
     _kind = "SparseAdditiveClassifier"
@@ -76,11 +81,20 @@ class SparseAdditiveClassifier(ClassifierMixin, SparseAdditiveEstimator):
             raise ValueError(f"The classifier's `family` must be 'auto' or 'ordinal', not {self.family!r}.")
         classes, codes = read_classes(y, self.family == "ordinal")
         name = "bernoulli" if len(classes) == 2 else "multinomial" if self.family == "auto" else self.family
-        freedom = Freedom(frozenset(() if isinstance(self.prior, UniformBall) else {"tempered"}))
+        allowed = {
+            "tempered": not isinstance(self.prior, UniformBall),
+            "sharpness": self.family == "auto" and not self._sets_prior,
+        }
+        freedom = Freedom(frozenset(filter(allowed.get, allowed)))
         response = {"bernoulli": codes, "multinomial": classes[codes], "ordinal": y}[name]
         self._fit(X, response, Beside(sample_weight, offset), make_family(name), freedom)
         self.classes_ = classes
         return self
+
+    @property
+    def sharpness_(self) -> float:
+        check_is_fitted(self)
+        return self._posterior.known_likelihood.sharpness
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The share of labels that are predicted rightly."""
@@ -88,12 +102,14 @@ class SparseAdditiveClassifier(ClassifierMixin, SparseAdditiveEstimator):
         return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
 
     def predict_proba(self, X: Any, estimator: str = "mean", *, offset: Any = None) -> Floats:
-        """Each class's probability, as a (rows, classes) array: the posterior mean, or with "gibbs" one draw's."""
+        """Each class's probability, as a (rows, classes) array.
+
+        It is the posterior mean, raised to ``sharpness_`` and normalised, or with "gibbs" one draw's probability.
+        """
         posterior, rows = self._draws(estimator), self._rows(X, offset)
-        if len(self.classes_) > 2:
-            return predict_chances(posterior, rows)
-        second = predict_mean(posterior, rows)
-        return np.column_stack([1 - second, second])
+        chances = predict_chances(posterior, rows) if len(self.classes_) > 2 else predict_mean(posterior, rows)
+        chances = chances if chances.ndim == 2 else np.column_stack([1 - chances, chances])
+        return sharpen(chances, self.sharpness_ if estimator == "mean" else 1)
 
     def predict(self, X: Any, *, offset: Any = None) -> np.ndarray:
         """The most probable label at each row of X."""

@@ -85,11 +85,12 @@ class _Search:
 
     def _is_credible(self, members: list[int]) -> bool:
         """In a narrow table, the prior alone is all but sure of a large set, so its odds count as even at most."""
-        hit = 1 - self._is_missed(members).mean()
-        if hit < self.prob:
+        is_missed = self._is_missed(members)
+        if (hit := 1 - is_missed.mean()) < self.prob:
             return False
-        prior = self.law.chance_of_any(self.positions[members])
-        return bool(hit * (1 - prior) * (1 - self.prob) >= (1 - hit) * prior * self.prob)
+        # A run can show the posterior odds only up to about its number of draws.
+        prior, miss = self.law.chance_of_any(self.positions[members]), max(1 - hit, 0.5 / len(is_missed))
+        return bool(prior <= 0.5 or hit * (1 - prior) * (1 - self.prob) >= miss * prior * self.prob)
 
     def leads(self) -> Iterator[tuple[int, np.ndarray]]:
         """From the most probable on, each with whether the candidates are correlated enough to join it."""

@@ -60,5 +60,7 @@ def summarize(title: str, posterior: Posterior, weight: Floats) -> Summary:
     ]
     if pairs := [posterior.name_of(pair) for pair in posterior.pairs[0][posterior.pair_inclusion >= 0.5]]:
         closing.append(f"Probable pairs: {list_names(pairs)}.")
+    if (power := posterior.known_likelihood.sharpness) != 1:
+        closing.append(f"The classes lie far apart, so `predict_proba` raises the probabilities to the power {power}.")
     closing.append("In pacbayes.diagnostics, `check` judges the run and `effects` sizes the effects.")
     return Summary(title, opening, pd.DataFrame(columns, names).iloc[shown], closing)

@@ -240,9 +240,10 @@ class Fitter:
         )
 
     def _finished(self, fit: Fit) -> Fit:
-        if not self._latitude.noise or not fit.regression.family.is_location:
+        if not self._latitude.noise:
             return fit
-        regression = self._choice.calibrated(fit.regression, fit.verdict.terms[0].residuals)
+        finish = self._choice.calibrated if fit.regression.family.is_location else self._choice.sharpened
+        regression = finish(fit.regression, fit.verdict.terms[0].residuals)
         return fit._replace(regression=regression, posterior=replace(fit.posterior, likelihood=regression.likelihood))
 
     def _stopped(self, fit: Fit) -> Fit:

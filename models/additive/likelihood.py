@@ -75,6 +75,8 @@ class Likelihood:
         The power of the likelihood, beside the family's own.
     left_out, capped : lists of int
         The rows that were given no weight, and less precision.
+    sharpness : float
+        The power to which a classifier raises its mean probabilities.
     """
 
     family: Family
@@ -87,6 +89,7 @@ class Likelihood:
     left_out: tuple[int, ...] = ()
     capped: tuple[int, ...] = ()
     calibration: Calibration | None = None
+    sharpness: float = 1.0
 
     @property
     def name(self) -> str:

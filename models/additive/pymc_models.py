@@ -109,7 +109,7 @@ def sparse_additive_model(
 
         ρ(m, θ) ∝ α^(-|S|) / C(p, |S|) · β^(-d) · π_m(θ) · exp(-δ R_n(θ)),
 
-    where R_n is the mean squared residual. docs/additive.md gives the defaults in full.
+    where R_n is the mean squared residual. docs/model.md gives the defaults in full.
 
     Parameters
     ----------
@@ -121,7 +121,7 @@ def sparse_additive_model(
         "gaussian", "student_t", "student_t+nu", "lognormal", "log_student_t", "gamma", "tweedie", "quantile",
         "poisson", "negative_binomial", "bernoulli", "binomial", "ordinal", "multinomial" or "survival". The first five
         take the parts "+trimmed", "+capped", "+spread" and "+ar1", and all but the last take "+tempered". A part's
-        figures come from short, seeded runs, and are then fixed. See docs/likelihoods.md and docs/noise.md.
+        figures come from short, seeded runs, and are then fixed. See docs/responses.md and docs/noise.md.
     quantile : float, optional
         The level, for ``family="quantile"``.
     power : float, optional

@@ -65,11 +65,8 @@ def _read_period(column: Any, period: Any, is_time: bool) -> float:
     elif is_time and isinstance(period, timedelta | np.timedelta64 | str):
         # pandas would read a bare number as nanoseconds.
         is_bare = isinstance(period, str) and not any(map(str.isalpha, period)) and ":" not in period
-        length = (
-            np.nan
-            if is_bare
-            else pd.Series([pd.to_timedelta(period, errors="coerce")], dtype="m8[ns]").dt.total_seconds()[0]
-        )
+        duration = pd.to_timedelta(pd.Series([None if is_bare else period]), errors="coerce")
+        length = duration.dt.total_seconds()[0]
     if not 0 < length < np.inf:
         wanted = "a duration such as '7D', or 'year', since it holds times" if is_time else "a positive number"
         raise ValueError(f"The period of {column!r} must be {wanted}, not {period!r}.")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.graph.basic import Variable
+from pytensor.tensor.special import softmax
 from scipy import special
 
 _SHARED = "concatenate", "cumsum", "floor", "maximum", "minimum", "searchsorted", "where", "zeros_like"
@@ -16,7 +17,7 @@ _NUMPY = SimpleNamespace(
 )
 _PYTENSOR = SimpleNamespace(
     **{name: getattr(pt, name) for name in (*_SHARED, "expit", "gammaln", "logsumexp")},
-    softmax=pt.special.softmax,
+    softmax=softmax,
     array=pt.as_tensor,
 )
 

@@ -247,7 +247,7 @@ class Family(ABC):
 
 def positive_variable(name: str, prior: Any, floor: float, ceiling: float = math.inf) -> Any:
     """On the log scale, as the kernels hold it."""
-    limits = {"lower": floor} | ({"upper": ceiling} if ceiling < math.inf else {})
+    limits: Any = {"lower": floor} | ({"upper": ceiling} if ceiling < math.inf else {})
     return pm.Truncated(name, prior, **limits, default_transform=pm.distributions.transforms.log)
 
 

@@ -88,7 +88,7 @@ class Multinomial(ClassFamily):
     remedies: ClassVar = {"classes": Bernoulli.remedies["calibration"], "serial": TEMPER}
 
     @cached_property
-    def contrasts(self) -> Floats:
+    def contrasts(self) -> Floats:  # pyright: ignore[reportIncompatibleMethodOverride]
         return linalg.helmert(len(self.labels)).T[list(self.ranks)]
 
     def for_labels(self, y: Any) -> Self:

@@ -42,7 +42,7 @@ _PLAIN = (
     "compresses",
     "outputs",
 )
-_NOISE = "weight_kind", "has_offset", "autocorrelation", "temper"
+_NOISE = "weight_kind", "has_offset", "autocorrelation", "temper", "sharpness"
 
 
 class Constant(NamedTuple):

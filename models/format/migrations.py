@@ -1,11 +1,10 @@
-"""Read formats 1 and 2 as format 3. A fit keeps the prior and the predictions that it had."""
+"""Read earlier formats as the present one. A fit keeps the prior and the predictions that it had."""
 
 from typing import Any
 
 import numpy as np
 
 from ...samplers.additive.kernels.design import SHAPE
-from . import VERSION
 
 _NO_NOISE_MODEL = {
     "weight_kind": "counts",
@@ -33,11 +32,17 @@ _FORMER_DEFAULT_CLASSES = [
 def upgrade_description(
     version: int, fields: dict[str, Any], arrays: dict[str, np.ndarray]
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Formats 1 and 2 both mark a term's description as version 1. A field that a description lacks has no effect."""
-    fields = {"shapes": [], "outputs": 1} | fields
-    arrays = arrays | {"layout": np.pad(arrays["layout"], ((0, 0), (0, SHAPE + 1 - arrays["layout"].shape[1])))}
-    if version == VERSION:
-        return fields, arrays
+    """Formats 1 and 2 both mark a term's description as version 1."""
+    if version < 3:
+        fields, arrays = _to_format_3(fields, arrays)
+    if version < 4:
+        likelihood = fields["likelihood"] and fields["likelihood"] | {"sharpness": 1.0}
+        fields = fields | {"shapes": [], "outputs": 1, "likelihood": likelihood}
+        arrays = arrays | {"layout": np.pad(arrays["layout"], ((0, 0), (0, 1)))}
+    return fields, arrays
+
+
+def _to_format_3(fields: dict[str, Any], arrays: dict[str, np.ndarray]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     old, covariates = fields["regression"], len(arrays["layout"])
     likelihood = old and _NO_NOISE_MODEL | {
         "family": old["family"],
@@ -51,6 +56,7 @@ def upgrade_description(
     }
     # No margins, and nothing added at new values.
     return fields, arrays | {
+        "layout": np.pad(arrays["layout"], ((0, 0), (0, SHAPE - arrays["layout"].shape[1]))),
         "knots": np.zeros((covariates, 17)),
         "margins": np.zeros((covariates, 1, 1)),
         "stamp": np.zeros(1),
@@ -58,7 +64,7 @@ def upgrade_description(
 
 
 def upgrade_parameters(version: int, parameters: dict[str, Any]) -> dict[str, Any]:
-    if version == VERSION:
+    if version >= 3:
         return parameters
     prior = parameters["prior"]
     if prior and prior.get("classes") == _FORMER_DEFAULT_CLASSES:

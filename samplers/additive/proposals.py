@@ -42,7 +42,7 @@ def entry_probabilities(target: Target, residual: Floats, information: Floats, s
     kinds = (prior.base * len(prior.log_order) + prior.max_order) * 2 + prior.monotone
     for kind in np.unique(kinds[prior.max_order > 0]):
         members = np.flatnonzero(kinds == kind)
-        base, top = prior.base[members[0]], prior.max_order[members[0]]
+        base, top = int(prior.base[members[0]]), int(prior.max_order[members[0]])
         ranks, scores = np.maximum(np.arange(1 - base, top), 0), np.empty((len(members), base + top - 1))
         # The evidence up to each order is a weighted sum of squared scores, plus a constant.
         is_used = np.arange(base + top - 1)[:, None] < np.arange(base, base + top)

@@ -153,7 +153,7 @@ class State(Continuous):
 @_logprob.register(StateRV)
 def _state_logp(op: StateRV, values: Sequence[TensorVariable], *inputs: Any, **kwargs: Any) -> Any:
     prior = op.law.prior
-    return _LogDensity(prior.slots)(values[0], *prior)[0] - op.law.log_normalizer  # pyright: ignore[reportOperatorIssue]
+    return _LogDensity(prior.slots)(values[0], *prior)[0] - op.law.log_normalizer  # pyright: ignore[reportOperatorIssue, reportIndexIssue]
 
 
 @dataclass(eq=False)

@@ -13,6 +13,7 @@ from pacbayes import diagnostics
 from pacbayes.models import (
     SparseAdditiveClassifier,
     SparseAdditiveRegressor,
+    SparseAdditiveSurvival,
     Splines,
     UniformBall,
     load_trace,
@@ -131,3 +132,15 @@ def test_format_3_keeps_its_pairs_and_its_noise():
     assert diagnostics.interactions(loaded).loc[1, ["first", "second"]].tolist() == ["line", "a"]
     intervals = loaded.predict_interval(expected[loaded.feature_names_in_])
     np.testing.assert_allclose(intervals, expected[["new_lower", "new_upper"]], rtol=1e-9)
+
+
+def test_format_4_keeps_its_classes_shapes_and_baseline():
+    folder = Path(__file__).parents[1] / "data"
+    expected, classifier = pd.read_csv(folder / "format_4.csv"), SparseAdditiveClassifier.load(folder / "format_4.nc")
+    rows, survival = (
+        expected[classifier.feature_names_in_],
+        SparseAdditiveSurvival.load(folder / "format_4_survival.nc"),
+    )
+    assert classifier.sharpness_ == 1.42
+    np.testing.assert_allclose(classifier.predict_proba(rows), expected[classifier.classes_], rtol=1e-9)
+    np.testing.assert_allclose(survival.predict_survival_function(rows, 0.3), expected[["survival"]], rtol=1e-5)

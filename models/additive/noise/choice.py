@@ -18,6 +18,7 @@ from .calibration import calibrate, is_normal
 from .far_rows import cap, trim, without_wild_values
 from .misfits import FEWEST_ROWS, FIRM_CHANCE, HEAVIEST, find_misfits, has_heavy_tails
 from .residuals import Residuals
+from .sharpness import choose_sharpness
 from .spread import fit_spread
 from .tails import Tails, fit_tails
 
@@ -35,7 +36,7 @@ _LEAST_LOG_GAIN = 3.0
 class Freedom(NamedTuple):
     """The parts of a likelihood that may be added if the residuals ask for them, and those that must be.
 
-    Beside `likelihood.PARTS`, "tails" and "log" allow another family.
+    Beside `likelihood.PARTS`, "tails" and "log" allow another family, and "sharpness" bolder probabilities.
     """
 
     allowed: frozenset[str] = frozenset()
@@ -80,6 +81,12 @@ class NoiseChoice:
             return regression
         calibration = calibrate(residuals, self._given.precision[residuals.rows])
         return replace(regression, likelihood=replace(regression.likelihood, calibration=calibration))
+
+    def sharpened(self, regression: Regression, residuals: Residuals) -> Regression:
+        """The regression, with the sharpness that a classifier's rows ask for, unless they persist."""
+        if "sharpness" not in self._freedom.allowed or regression.likelihood.temper < 1:
+            return regression
+        return replace(regression, likelihood=replace(regression.likelihood, sharpness=choose_sharpness(residuals)))
 
     def _wants(self, part: str, is_asked_for: bool) -> bool:
         return part in self._freedom.demanded or (part in self._freedom.allowed and is_asked_for)

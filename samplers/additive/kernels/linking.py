@@ -139,7 +139,7 @@ def link_on_first_call(function: Any, dispatcher: Any, result: Any) -> None:
         slot_name = f"{name}.{zlib.crc32(str(signature).encode())}"
         if slot_name not in module.globals:
             slot = cgutils.add_global_variable(module, pointer, slot_name)
-            slot.linkage, slot.initializer = "linkonce_odr", pointer(None)
+            slot.linkage, slot.initializer = "linkonce_odr", pointer(None)  # pyright: ignore[reportAttributeAccessIssue]
         slot = module.globals[slot_name]
         with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(slot))):
             text = cgutils.global_constant(module, f"{slot_name}.request", cgutils.make_bytearray(request))

@@ -139,7 +139,7 @@ def _weigh_orders(work: Workspace, block: int, reach: int, rng: np.random.Genera
 def weigh_block(work: Workspace, block: int, reach: int, rng: np.random.Generator) -> Neighbour:
     """Weigh every way to add a block at an order of at most `reach`. It becomes the candidate."""
     log_total, order, slab = _weigh_orders(work, block, reach, rng), work.chosen[0], work.chosen[1]
-    return Neighbour(log_total, work.log_mass[slab, order], block, order, slab)
+    return Neighbour(log_total, float(work.log_mass[slab, order]), block, order, slab)
 
 
 @deferred

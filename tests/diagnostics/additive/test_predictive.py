@@ -38,7 +38,7 @@ def test_thinning_keeps_draws_and_rows_aligned(fit, table):
 def test_weights_multiply_the_log_likelihood(table, fit_quietly):
     X, _, y = table
     weight = np.arange(len(y)) % 3
-    fit = fit_quietly(X, y, weight, draws=20, tune=20)
+    fit = fit_quietly(X, y, weight, family="gaussian", draws=20, tune=20)
     posterior = fit.idata_.posterior
     expected = weight * stats.norm.logpdf(y, posterior["mu"], posterior["sigma"].to_numpy()[..., None])
     np.testing.assert_allclose(diagnostics.predictive_trace(fit).log_likelihood["y"], expected[..., weight > 0])

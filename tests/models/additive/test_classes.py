@@ -8,9 +8,10 @@ import pytest
 from exact import sample
 from fits import misfit, problem, quick_fit, truth
 from scipy.special import expit, softmax
+from sklearn.metrics import log_loss
 
 from pacbayes import diagnostics
-from pacbayes.models import SparseAdditiveClassifier, SparseAdditiveRegressor, UniformBall, set_data
+from pacbayes.models import GaussianSlab, SparseAdditiveClassifier, SparseAdditiveRegressor, UniformBall, set_data
 
 X, NEW = problem(500)[0].iloc[:, :4], problem(1000, seed=1)[0].iloc[:, :4]
 X = X.assign(a=X.a.mask(X.index % 9 == 0), b=np.where(X.b > 0, "$x$", "y"))
@@ -162,3 +163,22 @@ def test_check_names_a_link_that_does_not_suit_several_classes(fit):
 def test_unsuitable_classes_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_classes_that_lie_far_apart_get_bolder_probabilities(count):
+    rng = np.random.default_rng(count)
+    labels = rng.integers(count, size=1090)
+    table = 2 * rng.normal(size=(count, 8))[labels] + rng.normal(size=(len(labels), 8))
+    result, new = classify(table[:90], labels[:90]), table[90:]
+    mean = diagnostics.predict(result, new)["mean"].to_numpy().reshape(-1, len(new)).T
+    assert result.sharpness_ > 1
+    assert f"power {result.sharpness_}" in str(result)
+    assert log_loss(labels[90:], result.predict_proba(new)) < 0.8 * log_loss(labels[90:], mean)
+    assert classify(table[:90], labels[:90], prior=GaussianSlab()).sharpness_ == 1
+
+
+def test_classes_that_overlap_or_part_by_luck_keep_the_posterior_mean(fit):
+    assert fit.sharpness_ == 1
+    for rng in np.random.default_rng(0).spawn(3):
+        assert classify(rng.normal(size=(30, 500)), rng.integers(2, size=30)).sharpness_ == 1

@@ -111,3 +111,12 @@ def test_only_the_default_classes_on_a_very_wide_table_are_timid():
     assert term_of(wide, prior=GaussianSlab(classes=SLAB.classes)).model_prior.boldness == 1
     with pytest.raises(ValueError, match="boldness"):
         GaussianSlab(boldness=0)
+
+
+def test_columns_that_measure_the_same_things_make_a_wide_table_timid():
+    rng = np.random.default_rng(5)
+    own, shared = rng.normal(size=(150, 300)), rng.normal(size=(150, 3))[:, np.arange(300) % 3]
+    assert term_of(own).model_prior.boldness > 0.9
+    assert term_of(own + shared).model_prior.boldness < 0.01
+    assert term_of((own + shared)[:, :100]).model_prior.boldness > 0.9
+    assert term_of(np.tile(own, 2)).model_prior.boldness == term_of(own).model_prior.boldness

@@ -25,7 +25,7 @@ y = (
     + np.sqrt(X.age) * (1 + X.weekend)
     + WAVE
 )
-y = (y + np.sin(2 * np.pi * X.when.dt.dayofyear / 365) + rng.normal(0, 0.3, 300)).to_numpy()
+y = (y + np.sin(2 * np.pi * X.when.dt.day_of_year / 365) + rng.normal(0, 0.3, 300)).to_numpy()
 
 
 @pytest.fixture(scope="module")

@@ -34,6 +34,14 @@ def test_a_bare_sample_picks_the_step_and_is_silent(caplog):
         assert 0 < trace.sample_stats[f"{move}_accepted"].sum() < trace.sample_stats[f"{move}_offered"].sum()
 
 
+def test_pymc_still_checks_the_other_variables(caplog):
+    with pm.Model(), caplog.at_level("INFO", "pymc"):
+        slow = pm.Normal("slow")
+        pm.Normal("y", SparseAdditive("f", X, prior=GaussianSlab(1.0)), 0.2, observed=y)
+        pm.sample(100, tune=0, chains=2, cores=1, step=pm.Metropolis([slow], scaling=1e-3), random_seed=0)
+    assert "rhat" in caplog.text
+
+
 def own_model():
     with pm.Model() as model:
         pm.StudentT("y", nu=4, mu=SparseAdditive("f", X, prior=GaussianSlab(1.0)), sigma=pm.HalfNormal("s"), observed=y)
