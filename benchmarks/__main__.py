@@ -12,6 +12,7 @@ SECTIONS = [
     "choices",
     "mixing",
     "likelihoods",
+    "expression",
     "classes",
     "survival",
     "reporting",
@@ -25,6 +26,7 @@ parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc_
 parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS, help="the sections to run")
 parser.add_argument("--quick", action="store_true", help="few, small problems")
 parser.add_argument("--riboflavin", metavar="PATH", help="an .npz file with the riboflavin data as X and y")
+parser.add_argument("--expression", nargs="+", default=[], metavar="PATH", help=".npz files of samples by genes, as X")
 parser.add_argument("--finemapping", metavar="PATH", help="an .npz file with susieR's N3finemapping: X, Y, true_coef")
 
 if __name__ == "__main__":
@@ -33,6 +35,7 @@ if __name__ == "__main__":
     os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
     if arguments.riboflavin:
         os.environ["RIBOFLAVIN"] = arguments.riboflavin
+    os.environ["EXPRESSION"] = os.pathsep.join(arguments.expression)
     if arguments.finemapping:
         os.environ["FINEMAPPING"] = arguments.finemapping
     for section in arguments.only:

@@ -32,6 +32,8 @@ RECORDED = pd.DataFrame.from_dict(
         "twelve": (0.193, 0.626, 0.237),
         "linear": (0.137, 1.35, 0.346),
         "wide": (0.100, None, None),
+        "clustered": (0.142, None, None),
+        "kinks": (0.0578, None, None),
         "meats": (None, 11.0, 5.0),
         "permeability": (None, 125, 141),
         "concrete+200": (None, 37.9, 34.8),

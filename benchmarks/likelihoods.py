@@ -58,7 +58,7 @@ def _pacbayes(split: Split) -> Array:
     return default_classifier(split).predict_proba(split.X_test)[:, 1]
 
 
-def _lasso(split: Split) -> Array:
+def l1_logistic(split: Split) -> Array:
     options = {"l1_ratios": [1], "solver": "newton-cd", "scoring": "neg_log_loss", "random_state": 0}
     lasso = LogisticRegressionCV(alphas=np.geomspace(100, 0.1, 15), **options)
     return make_pipeline(StandardScaler(), lasso).fit(split.X, split.y).predict_proba(split.X_test)[:, 1]
@@ -80,18 +80,18 @@ def _bart(split: Split) -> Array:
     return expit(new["posterior_predictive"]["log_odds"].values).mean(axis=(0, 1))
 
 
-def _score(method: Callable[[Split], Array], split: Split) -> tuple[float, float]:
+def score(method: Callable[[Split], Array], split: Split) -> tuple[float, float]:
     """The excess log-loss, which against labels is the log-loss itself, and the CPU time."""
     chance, seconds = timed(lambda: method(split))
     return np.mean(rel_entr(split.target, chance) + rel_entr(1 - split.target, 1 - chance)), seconds
 
 
 def _compare(splits: dict[str, list[Split]], quick: bool) -> pd.DataFrame:
-    methods = {"pacbayes": _pacbayes, "l1 logistic": _lasso, "boosting": _boosting}
+    methods = {"pacbayes": _pacbayes, "l1 logistic": l1_logistic, "boosting": _boosting}
     methods |= {} if quick else {"pymc-bart": _bart}
     rows = {}
     for name, repetitions in splits.items():
-        runs = {method: np.mean([_score(call, split) for split in repetitions], 0) for method, call in methods.items()}
+        runs = {method: np.mean([score(call, split) for split in repetitions], 0) for method, call in methods.items()}
         losses = {method: loss for method, (loss, _) in runs.items()}
         ratio = losses["pacbayes"] / min(list(losses.values())[1:])
         times = {f"{method}, s": seconds for method, (_, seconds) in runs.items()}

@@ -18,6 +18,7 @@ _LEAST_PURITY = 0.5
 _LEAST_LEAD = 0.005
 _MOST_ROWS = 5000
 _LEADS_AT_ONCE = 64
+_BURST = 5
 
 
 class CredibleSet(NamedTuple):
@@ -88,8 +89,9 @@ class _Search:
         is_missed = self._is_missed(members)
         if (hit := 1 - is_missed.mean()) < self.prob:
             return False
-        # A run can show the posterior odds only up to about its number of draws.
-        prior, miss = self.law.chance_of_any(self.positions[members]), max(1 - hit, 0.5 / len(is_missed))
+        # A run can show the posterior odds only so far, since the draws that miss a set come in bursts.
+        miss = max(1 - hit, min(_BURST / len(is_missed), 0.01))
+        prior = self.law.chance_of_any(self.positions[members])
         return bool(prior <= 0.5 or hit * (1 - prior) * (1 - self.prob) >= miss * prior * self.prob)
 
     def leads(self) -> Iterator[tuple[int, np.ndarray]]:
