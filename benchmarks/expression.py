@@ -33,11 +33,9 @@ def main(quick: bool) -> None:
         for name, table in (tables | {Path(path).stem: np.load(path)["X"] for path in paths}).items():
             runs |= {(name, task): _regress(one_gene(table, task)) for task in range(TASKS)}
     table = pd.DataFrame(runs).T.astype(float)
-    groups = table.assign(ratio=table["pacbayes"] / table["peer"], times=table["s"] / table["peer's s"]).groupby(
-        level=0
-    )
+    table["ratio"], table["times"] = table["pacbayes"] / table["peer"], table["s"] / table["peer's s"]
     summary = {"pacbayes": "mean", "peer": "mean", "ratio": gmean, "s": "max", "peer's s": "median", "times": "max"}
-    show("Held-out loss, and the slowest fit", groups.agg(summary | {"converged": "mean"}))
+    show("Held-out loss, and the slowest fit", table.groupby(level=0).agg(summary | {"converged": "mean"}))
 
 
 def one_gene(table: Array, task: int) -> Split:
@@ -56,9 +54,8 @@ def _regress(split: Split) -> dict[str, float]:
 
 def _classify(split: Split) -> dict[str, float]:
     fit, ours = timed(lambda: default_classifier(split))
-    return _row(
-        fit, (score(lambda _: fit.predict_proba(split.X_test)[:, 1], split)[0], ours), score(l1_logistic, split)
-    )
+    loss = score(lambda _: fit.predict_proba(split.X_test)[:, 1], split)[0]
+    return _row(fit, (loss, ours), score(l1_logistic, split))
 
 
 def _row(fit: object, ours: tuple[float, float], theirs: tuple[float, float]) -> dict[str, float]:
