@@ -24,7 +24,7 @@ class Gamma(LogLinkFamily):
     ) | {"serial": TEMPER}
 
     def check_response(self, y: Floats) -> None:
-        require(y > 0, y, "y must be positive for family='gamma'")
+        require(y > 0, y, "y must be positive for family='gamma' (for amounts that can be 0, pass 'tweedie')")
 
     def scales(self, y: Floats, weight: Floats, offset: Floats) -> Scales:
         unit = max(location_scales(np.log(y) - offset, weight).unit, 0.01)

@@ -21,7 +21,8 @@ from .workspace import CURVATURE, PRECISION, REMAINDER, Workspace
 # After this many, a slice's bracket has shrunk to rounding error around the current point.
 MOST_SHRINKS = 100
 # The curvature is lognormal about the matching one, which is drawn toward 1 for a predictor that is near 0.
-_CURVATURE_SPREAD, _LEAST_CURVATURE, _MOST_CURVATURE, _PRIOR_SQUARES = 0.25, 0.02, 4.0, 4.0
+_LEAST_CURVATURE, _MOST_CURVATURE, _PRIOR_SQUARES = 0.02, 4.0, 4.0
+_WIDEST_SPREAD, _SPREAD_IN_ERRORS = 0.25, 1.5
 
 
 @deferred
@@ -43,20 +44,25 @@ def remainder(work: Workspace, loss: Loss, true_likelihood: bool) -> float:
         total -= compute_values(work)
         total += log_fit(loss, work.values, work.fit, False)
         if may_separate(loss):
-            total -= 0.5 * (math.log(work.scalars[CURVATURE] / _matching_curvature(work)) / _CURVATURE_SPREAD) ** 2
+            matching, spread = _curvature_law(work)
+            total -= 0.5 * (math.log(work.scalars[CURVATURE] / matching) / spread) ** 2 + math.log(spread)
     return total
 
 
 @inner
-def _matching_curvature(work: Workspace) -> float:
-    """The one at which the working likelihood has the true one's slope along the predictor itself."""
+def _curvature_law(work: Workspace) -> tuple[float, float]:
+    """The curvature that gives the working likelihood the true one's slope along the predictor, and a spread about it.
+
+    The spread narrows as the data fix the predictor's length, which a wrong curvature would misplace.
+    """
     gap, squares, precision = _PRIOR_SQUARES, _PRIOR_SQUARES, work.scalars[PRECISION]
     for output in range(len(work.values)):
         values = work.values[output]
         linear = precision * dot(values, work.products.slope[output])
         gap += linear - dot(values, work.fit.slopes[output])
         squares += (linear - precision * dot(values, work.pulls[output])) / work.scalars[CURVATURE]
-    return min(max(gap / squares, _LEAST_CURVATURE), _MOST_CURVATURE)
+    spread = min(_SPREAD_IN_ERRORS / math.sqrt(squares), _WIDEST_SPREAD)
+    return min(max(gap / squares, _LEAST_CURVATURE), _MOST_CURVATURE), spread
 
 
 @deferred
@@ -68,7 +74,8 @@ def draw_curvature(work: Workspace, loss: Loss, rng: np.random.Generator) -> flo
     """
     compute_values(work)
     log_fit(loss, work.values, work.fit, False)
-    return _matching_curvature(work) * math.exp(_CURVATURE_SPREAD * rng.standard_normal())
+    matching, spread = _curvature_law(work)
+    return matching * math.exp(spread * rng.standard_normal())
 
 
 @inner
