@@ -5,7 +5,7 @@ import pymc as pm
 import pytest
 from exact import sample
 from fits import misfit, problem, quick_fit, truth
-from scipy import optimize
+from scipy.special import softmax
 
 from pacbayes import diagnostics
 from pacbayes.models import GaussianSlab, SlabClass, SparseAdditiveSurvival, Splines, set_data
@@ -45,13 +45,16 @@ def test_risks_and_survival_functions(fit, tmp_path):
 def test_a_line_agrees_with_coxs_partial_likelihood():
     order = np.argsort(-y.days)
     line, is_event = X.line.to_numpy()[order], y.dead[order]
-    best = optimize.minimize(lambda slope: (np.logaddexp.accumulate(slope * line) - slope * line) @ is_event, [0.0])
+    grid = np.linspace(-1, 3, 2001)
+    chances = softmax((np.outer(grid, line) - np.logaddexp.accumulate(np.outer(grid, line), axis=1)) @ is_event)
+    mean, sd = chances @ grid, np.cov(grid, aweights=chances, ddof=0) ** 0.5
     options = {"dictionary": Splines(1), "forced": ["line"], "prior": GaussianSlab(10, [SlabClass(1.0)]), "draws": 1000}
     slopes = (
         np.diff(diagnostics.predict_draws(survive(X[["line"]], y, **options), pd.DataFrame({"line": [0, 0.5]}))) * 2
     )
-    assert abs(slopes.mean() - best.x[0]) < 0.2 * slopes.std()
-    assert slopes.std() == pytest.approx(best.hess_inv[0, 0] ** 0.5, rel=0.15)
+    # Five standard errors of 2,000 nearly independent draws.
+    assert abs(slopes.mean() - mean) < 5 * sd / np.sqrt(2000)
+    assert slopes.std() == pytest.approx(sd, rel=5 / np.sqrt(2 * 2000))
 
 
 @pytest.mark.parametrize(
