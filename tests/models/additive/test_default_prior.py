@@ -39,6 +39,7 @@ def model():
     return sparse_additive_model(X, y, prior=SLAB, dictionary=Splines(1), delta=ROWS / (2 * NOISE**2))
 
 
+@pytest.mark.slow
 def test_prior_draws_and_logp_follow_the_formula():
     with model() as ready:
         trace = pm.sample_prior_predictive(4000, random_seed=0)

@@ -57,6 +57,7 @@ def test_hard_classes_converge(kind):
     assert diagnostics.select(fit, fdr=0.5).index[0] == "x0"
 
 
+@pytest.mark.slow
 def test_classes_that_several_columns_separate_converge():
     table, cultivar = load_wine(return_X_y=True)
     assert diagnostics.check(SparseAdditiveClassifier(random_state=0).fit(table, cultivar == 1)).ok

@@ -111,6 +111,7 @@ def test_check_fails_when_the_ready_model_is_given_a_wild_y():
     assert "student_t" in str(report)
 
 
+@pytest.mark.slow
 def test_monthly_series_with_persistent_noise_select_no_unrelated_series():
     wrong = 0
     for seed in range(3):
