@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...samplers.additive.kernels import design as fields
-from ...samplers.additive.kernels.blocks import evaluate_blocks, leading_blocks
+from ...samplers.additive.kernels.blocks import evaluate_blocks
 from ...samplers.additive.kernels.design import KNOTS, Design, block_widths, with_values
 from ...samplers.additive.kernels.jit import Floats, Integers, entry
 from ...samplers.additive.kernels.shapes import RAMPS
@@ -16,7 +16,6 @@ _LEAST_VARIANCE = 0.01
 # A blend varies less than its ramps, and must follow with one amplitude what a free curve does with several functions.
 _LEAST_RAMP_VARIANCE, _RAMP_SD = 0.04, 1.7
 _CHUNK_VALUES, _CACHED_VALUES = 2**22, 2**16
-_SAMPLED_ROWS, _SAMPLED_COLUMNS = 256, 2000
 
 
 def fit_design(
@@ -128,33 +127,6 @@ def _majority_shares(columns: Floats, weight: Floats) -> Floats:
             total += weight[row] * (not np.isnan(values[row]))
         shares[column] = votes / max(total, 1e-300)
     return shares
-
-
-def find_copies(design: Design) -> list[list[int]]:
-    """The groups of columns that are the same up to their units, their sign or the names of their levels."""
-    probes = np.random.default_rng(0).standard_normal((design.rows, 3)) / np.sqrt(design.rows)
-    sketches = np.zeros((len(design.layout), probes.shape[1]))
-    for covariates, blocks in leading_blocks(design):
-        sketches[covariates] = np.square(blocks @ probes).sum(axis=1).round(7)
-    used = np.flatnonzero(sketches.any(axis=1) & (design.layout[:, fields.SHAPE] == fields.FREE))
-    _, group, counts = np.unique(sketches[used], axis=0, return_inverse=True, return_counts=True)
-    groups: dict[int, list[int]] = {}
-    for column in np.flatnonzero(counts[group] > 1):
-        groups.setdefault(group[column], []).append(int(used[column]))
-    return list(groups.values())
-
-
-def count_stand_ins(design: Design, columns: Integers) -> float:
-    """The sum of a typical column's squared correlations with the others, beyond chance, from a sample of the table."""
-    lines = evaluate_blocks(design, columns[:: -(-len(columns) // _SAMPLED_COLUMNS)], 1, slice(_SAMPLED_ROWS))[:, 0]
-    lines = lines[np.ptp(lines, axis=1) > 0]
-    (count, rows), centred = lines.shape, lines - lines.mean(axis=1, keepdims=True)
-    if count < 2:
-        return 0.0
-    directions = centred / np.linalg.norm(centred, axis=1, keepdims=True)
-    mean_square = (np.square(directions.T @ directions).sum() - count) / (count * (count - 1))
-    # Rounding hides the last bits, which may depend on the number of BLAS threads.
-    return max(round(float(len(columns) * (mean_square - 1 / (rows - 1))), 2), 0.0)
 
 
 def given_design(values: Floats) -> Design:

@@ -17,7 +17,7 @@ from ..slabs import SlabClass
 from ..tables.encoding import encode_table, read_table
 from ..tables.frames import refuse_too_large
 from ..tables.schema import Schema, list_names
-from .blocks import count_stand_ins, damp_rare_values, find_copies, fit_design, given_design
+from .blocks import damp_rare_values, fit_design, given_design
 from .dictionaries import AnyDictionary, Splines, resolve_dictionary
 from .pairs import fit_margins, read_interactions
 from .priors import (
@@ -31,6 +31,7 @@ from .priors import (
     resolve_prior,
     tabulate_prior,
 )
+from .redundancy import count_stand_ins, extend_near_copies, find_copies
 from .shapes import KnownShape, read_shapes
 
 _STAMPS = 2**20
@@ -204,6 +205,7 @@ def _fit_dictionary(
 ) -> Design:
     levels = {position: len(labels) for position, labels in schema.levels.items()}
     design = fit_design(values, weight, levels, dictionary, limits, compress, shapes)
+    extend_near_copies(design, dictionary.margin)
     if pairs:
         design = fit_margins(design, weight, pairs, schema.names)
     # A ball is a wall, which the larger coefficient of a damped function would hit.

@@ -76,9 +76,9 @@ def _secant(knots: Floats, curve: Floats, edge: int, steps: int) -> float:
 
 
 @inner
-def _continuation(knots: Floats, curve: Floats, value: float, chance: float) -> float:
+def _continuation(knots: Floats, curve: Floats, excess: float, chance: float) -> float:
     """Most draws carry on the slope that both the last eighth and the last half of the rows bear out."""
-    edge = 0 if value < knots[0] else KNOTS - 1
+    edge = 0 if excess < 0 else KNOTS - 1
     last, broad = _secant(knots, curve, edge, KNOTS // 8), _secant(knots, curve, edge, KNOTS // 2)
     span = knots[KNOTS - 1] - knots[0]
     boldness, ranges = (chance - 1) / _BOLD_SHARE + 1, _STRAIGHT_RANGES
@@ -94,7 +94,7 @@ def _continuation(knots: Floats, curve: Floats, value: float, chance: float) -> 
     else:
         slope, ranges = last if abs(last) < abs(broad) else broad, _SKEWED_RANGES
     reach = ranges * span
-    return slope * reach * math.asinh(min(max((value - knots[edge]) / reach, -1e300), 1e300))
+    return slope * reach * math.asinh(min(max(excess / reach, -1e300), 1e300))
 
 
 @inner
@@ -127,7 +127,8 @@ def add_novelty(
         if math.isnan(value):
             values[row] += noise
         else:
-            values[row] += _continuation(design.knots[block], curve, value, chance)
+            excess = value - min(max(value, design.mapping[block, LOW]), design.mapping[block, HIGH])
+            values[row] += _continuation(design.knots[block], curve, excess, chance)
 
 
 def _new_columns(design: Design, covariates: Any, rows: slice) -> tuple[Floats, Floats, np.ndarray, np.ndarray]:

@@ -203,3 +203,13 @@ def test_an_offset_is_needed_wherever_the_fit_had_one():
     )
     with pytest.raises(ValueError, match="needs a fit that was made with one"):
         quick_fit(X, X.x0, draws=5).predict(X, offset=offset)
+
+
+def test_large_effects_that_cancel_go_on_cancelling_just_beyond_the_range():
+    """The signal is a small bump on spectra whose level varies over ten times as much."""
+    rng, bump = np.random.default_rng(8), np.exp(-(np.linspace(-2, 2, 12) ** 2))
+    level, y = rng.lognormal(0, 0.6, 130), rng.uniform(-1, 1, 130)
+    level[120:] = level[:120].max() * np.linspace(1, 1.15, 10)
+    X = np.outer(level, np.linspace(1, 1.5, 12)) + 0.1 * np.outer(y, bump) + rng.normal(0, 1e-3, (130, 12))
+    fit = quick_fit(X[:120], y[:120] + rng.normal(0, 0.05, 120), family="gaussian", interactions=False)
+    assert np.abs(fit.predict(X[120:]) - y[120:]).max() < 0.3
