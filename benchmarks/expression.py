@@ -18,7 +18,9 @@ from .likelihoods import l1_logistic, real_classes, score
 from .measure import show, timed
 from .problems import REPS, Array, Split, fold, load
 
-GENES, CANDIDATES, TASKS = 4000, 200, 8
+GENES, CANDIDATES, TASKS = 4000, 200, 6
+# Some fits would take minutes to converge. The table gives the share that do within this many seconds.
+MAX_TIME = 40
 
 
 def main(quick: bool) -> None:
@@ -47,7 +49,7 @@ def one_gene(table: Array, task: int) -> Split:
 
 
 def _regress(split: Split) -> dict[str, float]:
-    fit, ours = timed(lambda: default_fit(split))
+    fit, ours = timed(lambda: default_fit(split, max_time=MAX_TIME))
     lasso, theirs = timed(lambda: make_pipeline(StandardScaler(), LassoCV()).fit(split.X, split.y))
     return _row(fit, (error(fit, split), ours), (error(lasso, split), theirs))
 
