@@ -44,7 +44,7 @@ class _Compiling(event.Listener):
     def on_start(self, event: Any) -> None:
         function = event.data["dispatcher"].py_func
         if function.__name__ == "run_sweeps":
-            logger.info("pacbayes is compiling its sampler. This takes about 15 seconds, once per installation.")
+            logger.info("pacbayes is compiling its sampler. This takes about 20 seconds, once per installation.")
         # The compiler makes millions of objects, and each full collection would walk all of PyMC's too.
         if gc.isenabled() and str(function.__module__).startswith("pacbayes."):
             gc.disable()
