@@ -107,8 +107,11 @@ class SparseAdditiveClassifier(ClassifierMixin, SparseAdditiveEstimator):
         It is the posterior mean, raised to ``sharpness_`` and normalised, or with "gibbs" one draw's probability.
         """
         posterior, rows = self._draws(estimator), self._rows(X, offset)
-        chances = predict_chances(posterior, rows) if len(self.classes_) > 2 else predict_mean(posterior, rows)
-        chances = chances if chances.ndim == 2 else np.column_stack([1 - chances, chances])
+        if len(self.classes_) > 2:
+            chances = predict_chances(posterior, rows)
+        else:
+            second = predict_mean(posterior, rows)
+            chances = np.column_stack([1 - second, second])
         return sharpen(chances, self.sharpness_ if estimator == "mean" else 1)
 
     def predict(self, X: Any, *, offset: Any = None) -> np.ndarray:

@@ -3,11 +3,12 @@
 import numpy as np
 
 from ...samplers.additive.kernels import design as fields
-from ...samplers.additive.kernels.blocks import evaluate_blocks, leading_blocks
+from ...samplers.additive.kernels.blocks import leading_blocks
 from ...samplers.additive.kernels.design import Design
 from ...samplers.additive.kernels.jit import Floats, Integers
+from ...samplers.additive.proposals import line_directions
 
-_SAMPLED_ROWS, _SAMPLED_COLUMNS, _SAMPLED_NEIGHBOURS = 256, 2000, 300
+_SAMPLED_COLUMNS, _SAMPLED_NEIGHBOURS = 2000, 300
 _NEAR, _FEWEST_NEAR = 0.995, 3
 
 
@@ -26,10 +27,9 @@ def find_copies(design: Design) -> list[list[int]]:
 
 
 def _directions(design: Design, columns: Integers) -> Floats:
-    """Each column's first function on a sample of the rows, centred and of length 1, or 0 if it is constant there."""
-    lines = evaluate_blocks(design, columns, 1, slice(_SAMPLED_ROWS))[:, 0]
-    lines = (lines - lines.mean(axis=1, keepdims=True)) * (np.ptp(lines, axis=1, keepdims=True) > 0)
-    return lines / (np.linalg.norm(lines, axis=1, keepdims=True) + 1e-300)
+    """A column that is constant on the sampled rows has only rounding error left, so it gets zeros."""
+    directions = line_directions(design, columns)
+    return directions * (np.ptp(directions, axis=1, keepdims=True) > 0)
 
 
 def _evenly(columns: Integers, most: int) -> Integers:

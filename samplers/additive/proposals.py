@@ -71,6 +71,14 @@ def offer_chances(prior: Prior, interest: Floats) -> Floats:
     return chance
 
 
+def line_directions(design: Design, covariates: Integers) -> Floats:
+    """Each covariate's first function on a sample of the rows, centred and of length 1."""
+    first = evaluate_blocks(design, covariates, 1, slice(_CORRELATION_ROWS))[:, 0]
+    first -= first.mean(axis=1, keepdims=True)
+    first /= np.sqrt(np.einsum("ij,ij->i", first, first))[:, None] + 1e-300
+    return first
+
+
 def find_neighbours(design: Design, prior: Prior, chance: Floats) -> sparse.csr_array:
     """Link the most promising covariates, both ways, with those most correlated with them. Rows sum to 1."""
     optional, rows = prior.optional, slice(_CORRELATION_ROWS)
@@ -78,17 +86,11 @@ def find_neighbours(design: Design, prior: Prior, chance: Floats) -> sparse.csr_
     if len(optional) < 2:
         return sparse.csr_array(shape)
 
-    def directions(covariates: Integers) -> Floats:
-        first = evaluate_blocks(design, covariates, 1, rows)[:, 0]
-        first -= first.mean(axis=1, keepdims=True)
-        first /= np.sqrt(np.einsum("ij,ij->i", first, first))[:, None] + 1e-300
-        return first
-
     count = int(np.clip(_CORRELATION_WORK / design.columns[:, rows].size, 32, 500))
     anchors = optional[np.argsort(-chance[optional], kind="stable")[:count]]
-    anchor_directions = directions(anchors)
+    anchor_directions = line_directions(design, anchors)
     chunks = np.array_split(optional, -(-len(optional) // _CORRELATION_CHUNK))
-    correlation = np.abs(np.hstack([anchor_directions @ directions(chunk).T for chunk in chunks]))
+    correlation = np.abs(np.hstack([anchor_directions @ line_directions(design, chunk).T for chunk in chunks]))
     # Rounding hides the last bits, which may depend on the number of BLAS threads.
     correlation = correlation.round(6)
     correlation[np.arange(len(anchors)), np.searchsorted(optional, anchors)] = 0
